@@ -1,0 +1,1 @@
+"""Settings, paths and one profile per agent. Knows nothing else of rsup."""

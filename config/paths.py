@@ -1,0 +1,118 @@
+"""Where rsup keeps things: all under `RSUP_HOME` if that is set, otherwise in the platform's usual folders."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+STORE_NAME = "rsup.db"
+
+
+def config_folder() -> Path:
+    if home := os.environ.get("RSUP_HOME"):
+        return Path(home).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_config_path("rsup")
+
+
+def state_folder() -> Path:
+    if home := os.environ.get("RSUP_HOME"):
+        return Path(home).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_state_path("rsup")
+
+
+def settings_file() -> Path:
+    return config_folder() / "config.toml"
+
+
+def profiles_folder() -> Path:
+    return config_folder() / "profiles"
+
+
+def profile_files() -> dict[str, list[Path]]:
+    """Each kind's files: the bundled one first, then the user's."""
+    files: dict[str, list[Path]] = {}
+    for folder in (Path(__file__).with_name("profiles"), profiles_folder()):
+        for name in sorted(os.listdir(folder)) if folder.is_dir() else ():
+            if name.endswith(".toml") and not name.startswith("."):
+                files.setdefault(name.removesuffix(".toml").lower(), []).append(folder / name)
+    return files
+
+
+def project_of(folder: Path) -> Path:
+    """The git repository or worktree that holds `folder`, else the folder itself."""
+    folder = folder.resolve()
+    return next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), folder)
+
+
+def make_private(folder: Path) -> Path:
+    """Create `folder`, and any folder missing above it, for this user alone."""
+    if not folder.is_dir():
+        make_private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+class PeerFiles(NamedTuple):
+    """One peer's folder. Its agent may write in `door` and read `staged`; the rest is its supervisor's."""
+
+    folder: Path
+
+    @property
+    def lock(self) -> Path:
+        return self.folder / "lock"
+
+    @property
+    def socket(self) -> Path:
+        return self.folder / "socket"
+
+    @property
+    def bell(self) -> Path:
+        return self.folder / "bell"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "log"
+
+    @property
+    def door(self) -> Path:
+        return self.folder / "door"
+
+    @property
+    def staged(self) -> Path:
+        return self.folder / "staged"
+
+    @property
+    def launch(self) -> Path:
+        return self.folder / "launch"
+
+
+class Roster(NamedTuple):
+    """A set of peers that can reach each other: one store, and a private folder beside it."""
+
+    store: Path
+
+    @classmethod
+    def select(cls, db: Path | None = None, local: bool = False) -> "Roster":
+        """The roster that `--db` or `--local` names, else the inherited one, else the user's."""
+        if local:
+            return cls(project_of(Path.cwd()) / ".rsup" / STORE_NAME)
+        chosen = db or os.environ.get("RSUP_DB") or state_folder() / STORE_NAME
+        return cls(Path(chosen).expanduser().resolve())
+
+    @property
+    def folder(self) -> Path:
+        return self.store.with_name(f"{self.store.name}.d")
+
+    @property
+    def watchers(self) -> Path:
+        return self.folder / "watchers"
+
+    @property
+    def peers(self) -> Path:
+        return self.folder / "peers"
+
+    def files(self, peer_id: str) -> PeerFiles:
+        return PeerFiles(self.peers / peer_id)

@@ -1,0 +1,40 @@
+"""Finds and loads profiles: everything that differs between agents, as data.
+
+A file in the user's `profiles/` folder adds a kind, or is laid over the bundled profile of the same name.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from rsup.config import paths, schema
+from rsup.config.launch_rules import Launch, Transcript
+from rsup.config.screen_rules import Screen, Typing
+
+
+class Profile(NamedTuple):
+    kind: str
+    prefix: str  # the two letters of its agents' names
+    commands: tuple[str, ...]  # the names that its program goes by; the first starts it
+    packages: tuple[str, ...] = ()  # folders that hold its program when an interpreter runs it
+    tested_versions: tuple[str, ...] = ()
+    screen: Screen | None = None
+    typing: Typing = Typing()
+    launch: Launch | None = None
+    transcript: Transcript | None = None
+
+
+def load(kind: str) -> Profile:
+    files = paths.profile_files().get(kind)
+    if not files:
+        known = ", ".join(paths.profile_files())
+        raise schema.ConfigError(f"no profile for `{kind}`; there are: {known}")
+    table: schema.Table = {}
+    for path in files:
+        table = schema.overlay(table, schema.read_table(path))
+    if (extra := Path(__file__).resolve().parent / "profiles" / "launch" / f"{kind}.toml").exists():
+        table = schema.overlay(schema.read_table(extra), table)
+    return schema.build(Profile, table | {"kind": kind}, files[-1])
+
+
+def load_all() -> list[Profile]:
+    return [load(kind) for kind in paths.profile_files()]

@@ -1,0 +1,47 @@
+"""The user's settings and their defaults. Durations are seconds unless the key says otherwise."""
+
+from typing import Literal, NamedTuple
+
+from rsup.config import paths, schema
+
+
+class Run(NamedTuple):
+    notify: bool = False
+    on_hangup: Literal["end", "detach"] = "end"
+    prefix_key: str = "ctrl-\\"
+    peer_mode: bool = True
+    notifications: Literal["auto", "osc9", "osc777", "osc99", "bell", "off"] = "auto"
+
+
+class Delivery(NamedTuple):
+    pause_after_esc: float = 4.0
+    tell_user_after: float = 30.0
+    tell_sender_after: float = 120.0
+
+
+class Limits(NamedTuple):
+    """What agents may send. Zero lifts a limit."""
+
+    pair_per_minute: int = 30
+    total_per_minute: int = 120
+    exchange: int = 50
+    agents_may_send_raw: bool = False
+
+
+class Retention(NamedTuple):
+    messages_days: float = 30.0
+    events_days: float = 30.0
+    mailbox_days: float = 14.0
+    staged_days: float = 7.0
+
+
+class Settings(NamedTuple):
+    run: Run = Run()
+    delivery: Delivery = Delivery()
+    limits: Limits = Limits()
+    retention: Retention = Retention()
+
+
+def load() -> Settings:
+    path = paths.settings_file()
+    return schema.build(Settings, schema.read_table(path), path) if path.exists() else Settings()

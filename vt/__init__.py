@@ -1,0 +1,1 @@
+"""Terminals: scanning, the screen, modes, keys and drawing. Knows nothing of agents, messages or trio."""
