@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rsup.config import paths, schema
 from rsup.config.launch_rules import Launch, Transcript
 from rsup.config.screen_rules import Screen, Typing
+from rsup.config.setup_rules import Setup
 
 
 class Profile(NamedTuple):
@@ -21,6 +22,7 @@ class Profile(NamedTuple):
     typing: Typing = Typing()
     launch: Launch | None = None
     transcript: Transcript | None = None
+    setup: Setup | None = None
 
 
 def load(kind: str) -> Profile:
@@ -31,7 +33,7 @@ def load(kind: str) -> Profile:
     table: schema.Table = {}
     for path in files:
         table = schema.overlay(table, schema.read_table(path))
-    if (extra := Path(__file__).resolve().parent / "profiles" / "launch" / f"{kind}.toml").exists():
+    for extra in (Path(__file__).resolve().parent / "profiles").glob(f"*/{kind}.toml"):
         table = schema.overlay(schema.read_table(extra), table)
     return schema.build(Profile, table | {"kind": kind}, files[-1])
 

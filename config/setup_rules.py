@@ -1,0 +1,7 @@
+"""The part of a profile that says where an agent keeps its global instructions and skills."""
+
+from typing import NamedTuple
+
+
+class Setup(NamedTuple):
+    pass
