@@ -1,0 +1,1 @@
+"""Runs the real agents offline, in a throw-away home, against a scripted model."""

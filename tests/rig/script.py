@@ -1,0 +1,83 @@
+"""What the scripted model does with a prompt, whatever API the prompt came through.
+
+A prompt steers the model with directives in braces, anywhere in its text. They hold no braces, and may span lines.
+
+    {sleep 5}                think for five seconds before answering
+    {fail 429}               answer with that HTTP error
+    {say some text}          answer with exactly that text ("\\n" is a line break)
+    {repeat 500}             say it 500 times over, at once
+    {lines 200}              stream 200 lines first, 20 ms apart
+    {tokens 150000}          report that many tokens in the context
+    {run echo hi}            call the agent's shell tool
+    {read /some/file}        call its tool for reading files
+    {ask}                    call its multiple-choice question tool, where it has one
+    {mcp SERVER TOOL k=v}    call an MCP server's tool; the words are split as a shell would, and a value may be JSON
+    {tool NAME k=v}          call any other tool by its name
+    {aside some text}        say that before calling the tool
+
+With no directive it answers "ack". After a tool call it answers "tool said ...", with part of the result.
+"""
+
+import json
+import re
+import shlex
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+DIRECTIVE = re.compile(r"\{(sleep|fail|say|repeat|lines|tokens|run|read|ask|mcp|tool|aside)(?: ([^{}]*))?\}")
+
+
+@dataclass(frozen=True)
+class Script:
+    sleep: float = 0.0
+    fail: int | None = None
+    say: str = "ack"
+    lines: int = 0
+    tokens: int = 100
+    run: str | None = None
+    read: str | None = None
+    ask: bool = False
+    mcp: str | None = None
+    tool: str | None = None
+    aside: str = ""
+
+    @classmethod
+    def parse(cls, prompt: str) -> "Script":
+        given = dict(DIRECTIVE.findall(prompt))
+        return cls(
+            sleep=float(given.get("sleep", 0)),
+            fail=int(given["fail"]) if "fail" in given else None,
+            say=given.get("say", "ack").replace("\\n", "\n") * int(given.get("repeat", 1)),
+            lines=int(given.get("lines", 0)),
+            tokens=int(given.get("tokens", 100)),
+            ask="ask" in given,
+            **{name: given[name] for name in ("run", "read", "mcp", "tool", "aside") if name in given},
+        )
+
+    def text(self) -> Iterator[str]:
+        """The answer, in the pieces and at the pace at which it is streamed."""
+        for number in range(1, self.lines + 1):
+            yield f"line {number} of a long answer\n\n"
+            time.sleep(0.02)
+        yield self.say
+
+    def named_call(self, mcp_name: str) -> tuple[str, dict[str, object]] | None:
+        """The call that `{mcp}` or `{tool}` asks for. `mcp_name` joins the names of a server and its tool."""
+        if self.mcp:
+            server, tool, *words = shlex.split(self.mcp)
+            return mcp_name.format(server, tool), arguments(words)
+        if self.tool:
+            name, *words = shlex.split(self.tool)
+            return name, arguments(words)
+        return None
+
+
+def arguments(words: list[str]) -> dict[str, object]:
+    given = {}
+    for key, _, value in (word.partition("=") for word in words):
+        try:
+            given[key] = json.loads(value)
+        except ValueError:
+            given[key] = value
+    return given
