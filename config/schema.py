@@ -1,10 +1,11 @@
 """Reads a TOML file into named tuples, so that a type's annotations are its schema.
 
-Every error names the file and the key. Fields may be `str`, `int`, `float`, `bool`, a `Literal`, an enum,
-`re.Pattern[str]`, `tuple[X, ...]`, `dict[str, X]`, `X | None`, `Any`, or another named tuple.
+Every error names the file, the key and the nearest valid key. Fields may be `str`, `int`, `float`, `bool`, a `Literal`,
+an enum, `re.Pattern[str]`, `tuple[X, ...]`, `dict[str, X]`, `X | None`, `Any`, or another named tuple.
 """
 
 import re
+import sys
 from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
@@ -14,6 +15,8 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get
 T = TypeVar("T")
 Table = dict[str, Any]
 
+BOM = "\ufeff"
+ALIKE = 0.6  # the likeness below which two keys are not taken for each other
 TYPE_NAMES = {str: "a string", int: "a whole number", float: "a number", bool: "true or false"}
 
 
@@ -21,15 +24,39 @@ class ConfigError(Exception):
     """A settings file or a profile that the user must mend."""
 
 
-def read_table(path: Path) -> Table:
+class _UnknownKey(ConfigError):
+    def __init__(self, key: str, siblings: list[str]) -> None:
+        super().__init__(f"unknown key `{key}`")
+        self.key, self.siblings = key, siblings
+
+
+class _WrongValue(ConfigError):
+    def __init__(self, key: str, wanted: str, value: Any) -> None:
+        super().__init__(f"`{key}` must be {wanted}, not {str(value).lower() if type(value) is bool else repr(value)}")
+        self.key, self.value = key, value
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with its byte-order mark and line ends as they are."""
+    try:
+        return path.read_bytes().decode()
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from error
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from error
+
+
+def parse(text: str, source: object) -> Table:
     import tomllib  # most commands find no file to read, and start sooner without it
 
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise ConfigError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from error
-    except (OSError, tomllib.TOMLDecodeError) as error:
-        raise ConfigError(f"{path}: {error}") from error
+        return tomllib.loads(text.removeprefix(BOM))
+    except ValueError as error:
+        raise ConfigError(f"{source}: not valid TOML: {error}") from error
+
+
+def read_table(path: Path) -> Table:
+    return parse(read_text(path), path)
 
 
 def overlay(base: Table, over: Table) -> Table:
@@ -45,14 +72,63 @@ def build(kind: type[T], table: Table, source: object) -> T:
     """`table` as a `kind`. `source` is what an error calls the file."""
     try:
         return cast(T, _convert(kind, table, ""))
+    except _UnknownKey as error:
+        meant = nearest_key(error.key, [*error.siblings, *keys(kind)])
+        raise ConfigError(f"{source}: {error}; the nearest is `{meant}`") from None
+    except _WrongValue as error:
+        raise ConfigError(f"{source}: {error}; {_where_it_fits(kind, error.key, error.value)}") from None
     except ConfigError as error:
         raise ConfigError(f"{source}: {error}") from None
 
 
+def keys(kind: Any) -> dict[str, Any]:
+    """The dotted key and the type of each value in `kind` and in the named tuples within it."""
+    found = {}
+    for name, field in get_type_hints(kind).items():
+        inner = get_args(field)[0] if get_origin(field) in (Union, UnionType) else field
+        if hasattr(inner, "_fields"):
+            found |= {f"{name}.{key}": leaf for key, leaf in keys(inner).items()}
+        else:
+            found[name] = field
+    return found
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
+    return max(choices, key=lambda choice: _likeness(word, choice))
+
+
+def nearest_key(key: str, choices: Iterable[str]) -> str:
+    """The last part counts most, so that a key in the wrong table finds its own table."""
+    return max(choices, key=lambda choice: 2 * _likeness(_last(key), _last(choice)) + _likeness(key, choice))
+
+
+def _likeness(one: str, other: str) -> float:
     import difflib
 
-    return difflib.get_close_matches(word, list(choices), n=1, cutoff=0)[0]
+    return difflib.SequenceMatcher(None, one.lower(), other.lower()).ratio()
+
+
+def _last(key: str) -> str:
+    return key.rpartition(".")[2]
+
+
+def _where_it_fits(kind: Any, key: str, value: Any) -> str:
+    """What to say of a value that its key does not take: it may have been meant for a key that looks alike."""
+    fields = keys(kind)
+    alike = [other for other in fields if other.startswith(f"{key}.") or _likeness(key, other) >= ALIKE]
+    if takers := [other for other in alike if _takes(fields[other], value)]:
+        return f"the nearest key that takes this value is `{nearest(key, takers)}`"
+    if within := [other for other in alike if other.startswith(f"{key}.")]:
+        return f"the nearest key is `{nearest(key, within)}`"
+    return "the key itself is valid"
+
+
+def _takes(kind: Any, value: Any) -> bool:
+    try:
+        _convert(kind, value, "")
+    except ConfigError:
+        return False
+    return True
 
 
 def _convert(kind: Any, value: Any, key: str) -> Any:
@@ -79,6 +155,7 @@ def _convert(kind: Any, value: Any, key: str) -> Any:
     if issubclass(kind, tuple):
         return _record(kind, value, key)
     _expect(type(value) is kind or (kind is float and type(value) is int), TYPE_NAMES[kind], value, key)
+    _expect(type(value) is not int or abs(value) <= sys.maxsize, "a number that fits 64 bits", value, key)
     return kind(value)
 
 
@@ -87,7 +164,7 @@ def _record(kind: Any, table: Any, key: str) -> Any:
     fields, prefix = get_type_hints(kind), f"{key}." if key else ""
     for name in table:
         if name not in fields:
-            raise ConfigError(f"unknown key `{prefix}{name}`; the nearest is `{prefix}{nearest(name, fields)}`")
+            raise _UnknownKey(prefix + name, [prefix + field for field in fields])
     for name in fields:
         if name not in table and name not in kind._field_defaults:
             raise ConfigError(f"`{prefix}{name}` is missing")
@@ -101,4 +178,4 @@ def _choice(choices: dict[Any, Any], value: Any, key: str) -> Any:
 
 def _expect(holds: bool, wanted: str, value: Any, key: str) -> None:
     if not holds:
-        raise ConfigError(f"`{key}` must be {wanted}, not {value!r}")
+        raise _WrongValue(key, wanted, value)

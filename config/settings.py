@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 from rsup.config import paths, schema
 
+LARGEST = 1_000_000_000
+
 
 class Run(NamedTuple):
     notify: bool = False
@@ -44,4 +46,18 @@ class Settings(NamedTuple):
 
 def load() -> Settings:
     path = paths.settings_file()
-    return schema.build(Settings, schema.read_table(path), path) if path.exists() else Settings()
+    return build(schema.read_table(path), path) if path.exists() else Settings()
+
+
+def build(table: schema.Table, source: object) -> Settings:
+    """`table` as settings, over the defaults. `source` is what an error calls the file."""
+    settings = schema.build(Settings, table, source)
+    for section, values in as_table(settings).items():
+        for name, value in values.items():
+            if isinstance(value, int | float) and not 0 <= value <= LARGEST:
+                raise schema.ConfigError(f"{source}: `{section}.{name}` must be from 0 to {LARGEST:,}, not {value}")
+    return settings
+
+
+def as_table(settings: Settings) -> dict[str, schema.Table]:
+    return {section: values._asdict() for section, values in settings._asdict().items()}

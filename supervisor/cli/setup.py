@@ -1,0 +1,80 @@
+"""`rsup setup`: reports each file that it changes, and goes on past an agent that fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from rsup.config import paths, profile
+from rsup.config.schema import ConfigError
+from rsup.supervisor.cli.common import user_only
+from rsup.supervisor.errors import RsupError
+from rsup.supervisor.setup import plan
+from rsup.supervisor.setup.files import Ledger
+from rsup.supervisor.setup.places import Places
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+@click.option("--remove", is_flag=True, help="Undo it: restore the files, and delete what it made.")
+def setup(dry_run: bool, remove: bool) -> None:
+    """Teach agents that you start by hand to use rsup.
+
+    Writes one capability document and a skill, and points each installed agent's global instructions at them.
+    Agents under `rsup run` do not need this.
+
+    \b
+    Example:
+      rsup setup --dry-run
+    """
+    user_only("rsup setup")
+    failures: list[str] = []
+    ledger, agents = Ledger(), _agents(failures)
+    targets = list(plan.to_remove(agents, ledger) if remove else plan.to_install(_choose(agents, ledger, failures)))
+    changed = False
+    for target in targets:
+        label = f"{target.path} ({', '.join(target.kinds)})" if target.kinds else str(target.path)
+        with _reporting(label, failures):
+            if verb := plan.apply(target, ledger, dry_run):
+                changed = True
+                click.echo(f"would {verb} {label}" if dry_run else f"{verb}d {label}")
+    if remove and not dry_run:
+        ledger.sweep()
+    if failures:
+        raise RsupError(f"{len(failures)} failed and the rest went ahead; mend what is named above, and run this again")
+    if not changed:
+        click.echo("Nothing to remove." if remove else "Already set up: nothing to change.")
+    elif not (remove or dry_run):
+        click.echo("Agents read this when they next start. `rsup setup --remove` undoes it.")
+
+
+def _agents(failures: list[str]) -> list[Places]:
+    agents = []
+    for kind in paths.profile_files():
+        with _reporting(kind, failures):
+            if places := Places.of(profile.load(kind)):
+                agents.append(places)
+    return agents
+
+
+def _choose(agents: list[Places], ledger: Ledger, failures: list[str]) -> list[tuple[Places, Path]]:
+    if not any(agent.installed for agent in agents):
+        raise RsupError(f"found no agent to set up; looked for {', '.join(agent.kind for agent in agents)}")
+    chosen = []
+    for agent in agents:
+        if not agent.installed:
+            click.echo(f"skipped {agent.kind}: not installed")
+            continue
+        with _reporting(agent.kind, failures):
+            chosen.append((agent, agent.file_in_use(ledger.made)))
+    return chosen
+
+
+@contextmanager
+def _reporting(subject: str, failures: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RsupError, ConfigError) as error:
+        failures.append(subject)
+        click.echo(f"failed {subject}: {error}", err=True)

@@ -1,0 +1,1 @@
+"""Tells agents that rsup did not start how to take part, through their own global instructions and skills."""
