@@ -1,0 +1,38 @@
+"""Tells a message for a peer from other text that starts with `#`, as early as that can be known."""
+
+import re
+
+from rsup.supervisor.keyboard.actions import Context
+
+LONGEST_ADDRESS = 400
+_NAME = re.compile(r"[a-z][a-z0-9_.-]*")
+# `cx9` with no such peer is a typing mistake, which must not reach the user's own agent. `ff0000` is a colour.
+_GIVEN_NAME = re.compile(r"[a-z]{2}[1-9][0-9]{0,2}")
+_FIRST_WORD = re.compile(r"\S*")
+
+
+def first_word(line: str) -> str:
+    match = _FIRST_WORD.match(line)
+    return match[0] if match else ""
+
+
+def address_of(line: str, context: Context) -> str | None:
+    """The address that `line` starts with, as `rsup message` takes it. `cx1:` and `cx1,` are `cx1`."""
+    word = first_word(line)
+    parts = [part.lstrip("@#").partition("#") for part in word.rstrip(",:").split(",") if part]
+    names = [name.lower() for name, _, _ in parts]
+    if word.startswith("#") or len(word) > LONGEST_ADDRESS:
+        return None
+    if not any(_GIVEN_NAME.fullmatch(name) or context.is_address(name) for name in names if name):
+        return None
+    return ",".join(name.lower() + mark + channel for name, mark, channel in parts)
+
+
+def may_become_address(word: str, context: Context) -> bool:
+    """Whether typing more could make an address of the unfinished `word`."""
+    name = re.split("[,#]", word.lower())[0].removeprefix("@")
+    if not word or address_of(word, context):
+        return True
+    if word.startswith(("#", ",")) or len(word) > LONGEST_ADDRESS:
+        return False
+    return bool(_NAME.fullmatch(name)) or any(peer.lower().startswith(name) for peer, _ in context.peers())
