@@ -55,7 +55,7 @@ class Editor:
         if stem is None:
             return False
         fitting = [name for name in names if name.lower().startswith(stem.lower())]
-        common = os.path.commonprefix(fitting)
+        common = os.path.commonprefix(fitting)  # noqa: RUF071 - names, not paths
         if self._choices:
             self._choices.append(self._choices.pop(0))
         elif not fitting:

@@ -54,7 +54,8 @@ def _tail(text: str, columns: int) -> str:
 
 
 def _fit(spans: list[tuple[str, bool]], cursor: int, columns: int) -> Line:
-    fitted, room = [], columns
+    fitted: list[tuple[str, bool]] = []
+    room = columns
     for text, dim in spans:
         shown = clip(text, room)
         if shown.strip(" " + ELLIPSIS) or (shown and not fitted):

@@ -1,0 +1,144 @@
+"""Makes the one line that is typed into an agent for a message.
+
+No byte of a body acts as a key, a command, a mention or a popup, or passes for another sender's line. A short
+body with none of those hazards is typed as it stands. Any other is staged, and the line has a defused preview
+and the file's path: bare, or as a JSON string if it holds anything odd.
+"""
+
+import codecs
+import json
+import re
+import unicodedata
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+from rsup.vt.text import ELLIPSIS, graphemes, printable
+
+ALWAYS_SHORT = 700  # characters that are typed whatever the agent's paste limit, in several pastes if need be
+BYTES_PER_CHARACTER = 8  # room for 700 flags, or letters with their marks
+SHORTEST_PREVIEW = 80
+
+# What shows as nothing can hide text from the user, and agents drop some of it. Emoji and scripts need the rest.
+_INVISIBLE = re.compile(
+    r"""(?P<needed>\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f  # flags of the UK's nations
+        | (?<=[0-9\#*])\ufe0f(?=\u20e3)  # keycaps
+        | (?<=[^\x00-\x7f])(?:[\ufe00-\ufe0f\U000e0100-\U000e01ef][\u200c\u200d]?|[\u200c\u200d]{1,2})
+          (?P<surplus>[\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef]*))
+    | [\u00ad\u034f\u115f\u1160\u200b-\u200d\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb]
+    | [\U000e0000-\U000e0fff]""",
+    re.VERBOSE,
+)
+_BRACKETED = re.compile(r"[\[［⟦【〔〖〚⁅❲﹇]([^\[［⟦【〔〖〚⁅❲﹇\]］⟧】〕〗〛⁆❳﹈]+)[\]］⟧】〕〗〛⁆❳﹈]")
+_LOOK_ALIKES = str.maketrans("υսᴜʋѕꜱеᴇεгʀᴦрρᴘ♯⌗", "uuuusseeerrrppp##")
+_SENDER = re.compile(r"user|rsup|#(?!\d+$).+")
+
+# Claude Code attaches `@name` after a space, and Gemini CLI after anything but a backslash.
+_MENTION = re.compile(r"(?<!\\)@(?! )")
+_DOMAINS = "com|org|net|edu|gov|info|io|dev|ai|app|co|eu|us|uk|de|fr|nl|it|es|ch|se|no|ru|cn|jp|kr|br|ca|au|nz"
+_EMAIL = re.compile(rf"(?<=[A-Za-z0-9])@(?:[A-Za-z0-9-]+\.)+(?:{_DOMAINS})(?=[.,;:!?)>]*(?: |$))")
+# Codex loads the skill that `$name` names. Skills have lower-case names, so `$HOME` and `$5` are text.
+_SKILL = re.compile(r"\$(?=[a-z])")
+# Claude Code takes these words as orders to change how it runs the turn.
+_KEYWORD = re.compile(r"(?<![a-z])(ultra)(think|code|plan|review)(?![a-z])", re.IGNORECASE | re.ASCII)
+
+_IMAGE = r"\.(?:png|jpe?g|gif|webp|bmp|svg|pdf)['\"]?"
+# At the end of the composer these open a popup that takes the Enter, or turn it into a new line.
+_BAD_END = re.compile(r"(?:[\s\\]|(?<!\S)(?:\$(?!\d)\S*|:[\w+-]{2,}))\Z")
+# At its start these are a command, a mode or a dropped file.
+_BAD_START = re.compile(
+    rf"[\s!/?#&]|['\"]?(?:/|~/|\.\.?/|file:)|(?:exit|quit|:w?q!?|\S+{_IMAGE}|['\"].*{_IMAGE})\Z", re.IGNORECASE
+)
+_PLAIN_PATH = re.compile(r"[A-Za-z0-9_./+-]+")
+
+
+class Line(NamedTuple):
+    text: str
+    stage: bool  # the caller must write the body to the path in `text`
+
+
+def make_line(sender: str, note: str, body: bytes, staged: Path, limit: int, emails: bool = True) -> Line:
+    """`limit` is the agent's longest unfolded paste. `emails` is false if it takes `a@b.com` for a mention."""
+    head = (f"[{printable(sender)}] " if sender else "") + (f"({_defuse(note, emails)}) " if note else "")
+    room = max(limit, ALWAYS_SHORT)
+    start = body[: room * BYTES_PER_CHARACTER]
+    whole = len(start) == len(body)
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(start, final=whole)
+    safe = _defuse(text, emails)
+    if not head and _BAD_START.match(safe):
+        head = "(text) "
+    elif safe.encode() == body and _has_safe_edges(safe) and _is_short(head, safe, limit):
+        return Line(head + safe, stage=False)
+    where = f" text ({len(body)} bytes) in {_spell(staged)}"
+    safe = safe.strip()
+    preview = _first(safe, max(room - _units(f"{head}{ELLIPSIS} — exact{where}"), SHORTEST_PREVIEW))
+    if whole and preview == safe:
+        return Line(f"{head}{preview} — exact{where}".lstrip(), stage=True)
+    # The cut can leave a hazard that the whole text did not have: half an e-mail address.
+    return Line(f"{head}{_defuse(preview, emails)}{ELLIPSIS} — full{where}", stage=True)
+
+
+def pastes(line: str, limit: int) -> list[str]:
+    """`line` in pieces that the agent neither folds, trims nor takes for anything but text."""
+    pieces = []
+    while _units(line) > limit:
+        longest = _first(line, limit) or line[: max(limit // 2, 1)]
+        cuts = list(accumulate(map(len, graphemes(longest))))[::-1]
+        tidy = [cut for cut in cuts if not line[cut - 1].isspace() and not line[cut : cut + 1].isspace()]
+        cut = next((cut for cut in tidy if _cuts_safely(line[:cut], line[cut : cut + limit])), (tidy or cuts)[0])
+        pieces.append(line[:cut])
+        line = line[cut:]
+    return [*pieces, line] if line else pieces
+
+
+def _cuts_safely(left: str, right: str) -> bool:
+    return not (left.endswith("@") or _BAD_END.search(left) or _BAD_START.match(left) or _BAD_START.match(right))
+
+
+def _has_safe_edges(text: str) -> bool:
+    return bool(text) and not text[0].isspace() and not _BAD_END.search(text)
+
+
+def _is_short(head: str, text: str, limit: int) -> bool:
+    return _units(head + text) <= limit or sum(1 for _ in graphemes(text)) <= ALWAYS_SHORT
+
+
+def _defuse(text: str, emails: bool) -> str:
+    """`text` on one line, still readable, and acting as nothing. Safe text comes back unchanged."""
+    text = _INVISIBLE.sub(lambda match: (match["needed"] or "").removesuffix(match["surplus"] or ""), printable(text))
+    text = _BRACKETED.sub(lambda match: f"[quoted:{match[1]}]" if _names_a_sender(match[1]) else match[0], text)
+    text = _MENTION.sub(lambda match: "@" if emails and _EMAIL.match(match.string, match.start()) else "\\@", text)
+    return _KEYWORD.sub(r"\1-\2", _SKILL.sub("＄", text))
+
+
+def _names_a_sender(label: str) -> bool:
+    plain = unicodedata.normalize("NFKD", label).casefold().translate(_LOOK_ALIKES)
+    return bool(_SENDER.fullmatch("".join(c for c in plain if unicodedata.category(c)[0] not in "MCZ")))
+
+
+def _spell(path: Path) -> str:
+    text = str(path.absolute())
+    if _PLAIN_PATH.fullmatch(text) and not _KEYWORD.search(text):
+        return text
+    spelled = "".join(c if c.isalnum() or c in " _./+-()" else _escape(c) for c in text)
+    return '"' + _KEYWORD.sub(lambda match: _escape(match[0][0]) + match[0][1:], spelled) + '"'
+
+
+def _escape(character: str) -> str:
+    return f"\\u{ord(character):04x}" if character.isascii() else json.dumps(character)[1:-1]
+
+
+def _units(text: str) -> int:
+    """The length in UTF-16, which is what agents written in JavaScript count."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _first(text: str, units: int) -> str:
+    """As many whole graphemes as fit."""
+    length = 0
+    for grapheme in graphemes(text[: units + 2]):
+        units -= _units(grapheme)
+        if units < 0:
+            break
+        length += len(grapheme)
+    return text[:length]
