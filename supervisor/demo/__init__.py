@@ -1,0 +1,1 @@
+"""`rsup demo`, and the stand-in agent that it and the tests run."""

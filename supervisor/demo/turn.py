@@ -1,0 +1,109 @@
+"""What the stand-in agent does with a prompt. Directives in braces steer it, and run from left to right.
+
+    {sleep 2}      work for two seconds         {hold PATH}   work until PATH exists or, if a FIFO, is written
+    {run CMD}      run CMD and reply with it    {ask}         open a dialog
+    {say TEXT}     reply with TEXT              {fail 429}    end in that HTTP error
+    {tokens 900}   report that much context     {throwback}   on Esc, put the prompt back in the composer
+
+A turn is a generator that yields whenever it must wait, so the agent needs no thread, and closing it stops it.
+"""
+
+import contextlib
+import os
+import re
+import signal
+import stat
+import time
+from collections.abc import Callable, Generator
+from typing import NamedTuple
+
+DIRECTIVE = re.compile(r"\{(sleep|hold|run|ask|say|fail|tokens)(?: ([^{}]*))?\}")
+POLL = 0.01
+
+
+class Wait(NamedTuple):
+    seconds: float | None  # None: until the user has answered the dialog
+
+
+class Ran(NamedTuple):
+    command: str
+    stdout: str
+    stderr: str
+    code: int
+
+
+class Turn:
+    def __init__(self, prompt: str, directives: list[tuple[str, str]], ran: Callable[[Ran], None]) -> None:
+        self.prompt = prompt
+        self.reply = "ack"
+        self.error = ""
+        self.tokens: int | None = None
+        self.due: float | None = 0.0  # on the monotonic clock
+        self._steps = self._follow(directives, ran)
+
+    def advance(self) -> bool:
+        """Work up to the next wait. False once the turn is over."""
+        try:
+            wait = next(self._steps, None)
+        except (ValueError, OSError) as error:
+            self.error, wait = f"400 bad directive: {error}", None
+        if wait:
+            self.due = None if wait.seconds is None else time.monotonic() + wait.seconds
+        return wait is not None
+
+    def stop(self) -> None:
+        self._steps.close()
+
+    def _follow(self, directives: list[tuple[str, str]], ran: Callable[[Ran], None]) -> Generator[Wait, None, None]:
+        for name, argument in directives:
+            match name:
+                case "sleep":
+                    yield Wait(min(86_400, float(argument)))
+                case "hold":
+                    yield from _hold(argument)
+                case "ask":
+                    yield Wait(None)
+                case "run":
+                    result = yield from _run(argument)
+                    ran(result)
+                    self.reply = (result.stdout + result.stderr).strip() or f"exit {result.code}"
+                case "say":
+                    self.reply = argument.replace("\\n", "\n")
+                case "tokens":
+                    self.tokens = int(argument)
+                case "fail":
+                    self.error = "429 usage limit reached" if argument == "429" else f"{argument} request failed"
+                    return
+
+
+def _hold(path: str) -> Generator[Wait, None, None]:
+    while not os.path.exists(path):
+        yield Wait(POLL)
+    if not stat.S_ISFIFO(os.stat(path).st_mode):
+        return
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as fifo:
+        while not fifo.read(4096):
+            yield Wait(POLL)
+
+
+def _run(command: str) -> Generator[Wait, None, Ran]:
+    import subprocess  # most runs need neither, and start sooner without them
+    import tempfile
+
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        shell = subprocess.Popen(
+            command, shell=True, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True
+        )
+        try:
+            while shell.poll() is None:
+                yield Wait(POLL)
+        finally:
+            if shell.poll() is None:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(shell.pid, signal.SIGKILL)
+                shell.wait()
+        stdout.seek(0)
+        stderr.seek(0)
+        return Ran(
+            command, stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace"), shell.wait()
+        )
