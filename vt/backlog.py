@@ -1,0 +1,87 @@
+"""Output and resizes that the screen has yet to see, in order and in bounded memory."""
+
+from collections import deque
+from typing import NamedTuple
+
+from rsup.vt.screen import Screen
+from rsup.vt.sequences import boundary_near
+from rsup.vt.skip import settings_and_pen, shorten
+
+# The screen gets through this much of an agent's frames in about a third of a second.
+LIMIT = 2 << 20
+_WORTH_SHORTENING = 128 << 10
+_MAX_PARTS = 64
+
+
+class Part(NamedTuple):
+    """Output written at one size."""
+
+    size: tuple[int, int]
+    data: bytearray
+
+
+class Backlog:
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self._parts = deque([Part((screen.lines, screen.columns), bytearray())])
+        self.length = 0
+        self._shorten_at = _WORTH_SHORTENING
+
+    def __bool__(self) -> bool:
+        return bool(self.length) or len(self._parts) > 1
+
+    def add(self, data: bytes) -> bool:
+        """Queue whole sequences and characters. False if older output had to be dropped."""
+        self._parts[-1].data.extend(data)
+        self.length += len(data)
+        if self.length < self._shorten_at:
+            return True
+        self._shorten()
+        fits = self.length <= LIMIT * 3 // 4
+        if not fits:
+            self._drop(self.length - LIMIT // 4)
+        # Waiting for the backlog to multiply keeps the cost for each byte constant when little can be left out.
+        self._shorten_at = min(LIMIT, max(_WORTH_SHORTENING, 4 * self.length))
+        return fits
+
+    def resize(self, rows: int, columns: int) -> bool:
+        """Queue a resize. False if an older one had to be dropped."""
+        self._parts.append(Part((rows, columns), bytearray()))
+        if len(self._parts) <= _MAX_PARTS:
+            return True
+        oldest = self._parts.popleft()
+        self._parts[0].data[:0] = oldest.data
+        self._screen.resize(*self._parts[0].size)
+        return not oldest.data
+
+    def take(self, length: int) -> bytearray:
+        """About `length` bytes for the screen, or none if a resize was next, which is then done."""
+        data = self._parts[0].data
+        if not data:
+            self._parts.popleft()
+            self._screen.resize(*self._parts[0].size)
+            return bytearray()
+        taken = data[: boundary_near(data, length)]
+        del data[: len(taken)]
+        self.length -= len(taken)
+        if not self.length:
+            self._shorten_at = _WORTH_SHORTENING
+        return taken
+
+    def _shorten(self) -> None:
+        has_margins = self._screen.margins is not None
+        for (rows, _), data in self._parts:
+            data[:] = shorten(bytes(data), rows, has_margins)
+            has_margins = False  # A resize resets them.
+        self._measure()
+
+    def _drop(self, excess: int) -> None:
+        for _, data in self._parts:
+            if excess > 0:
+                cut = boundary_near(data, excess)
+                excess -= len(data)
+                data[:cut] = settings_and_pen(bytes(data[:cut]))[-LIMIT // 4 // _MAX_PARTS :]
+        self._measure()
+
+    def _measure(self) -> None:
+        self.length = sum(len(data) for _, data in self._parts)

@@ -1,0 +1,158 @@
+"""The cheap first look at output, before it is relayed: modes, title, status reports and queries.
+
+Python runs only for the rare sequences. Text, colours and cursor moves are passed over inside one regular expression.
+"""
+
+import re
+
+from rsup.vt.modes import (
+    AUTOWRAP,
+    CURSOR_VISIBLE,
+    INSERT,
+    NEWLINE,
+    ORIGIN,
+    SYNCHRONIZED,
+    Modes,
+)
+from rsup.vt.queries import Query, colour_arguments
+from rsup.vt.sequences import ESC, MAX_CSI, MAX_STRING, NUMBERS, OSC_REST
+from rsup.vt.status import Report, parse_report
+
+# Nearly every frame switches these two, and only the last switch counts, so they are looked for from the end.
+_FREQUENT = ((CURSOR_VISIBLE, b"\x1b[?25"), (SYNCHRONIZED, b"\x1b[?2026"))
+_NOTABLE = re.compile(
+    rb"\x1b(?:\[(?:%b[chlnrt $!](?:(?<=[ $!])[pq]|(?<=[a-z]))|(?!\?25[hl]|\?2026[hl])[<-?][0-?]{0,%d}+(?:\$p|[chlmnqu]))"
+    rb"|\](?!8;)%b|P[+$]q[ -~]{0,%d}+\x1b\\|[c=>])" % (NUMBERS, MAX_CSI - 1, OSC_REST, MAX_STRING)
+)
+_CSI = re.compile(rb"\x1b\[([<-?]?)([0-9;]*)([ $!]?[a-z])")
+_CSI_QUERIES = frozenset({b"c", b">c", b"=c", b"n", b"?n", b"$p", b"?$p", b">q", b"?u", b"?m"})
+_SIZE_QUERIES = frozenset({14, 16, 18})
+_PRINTABLE = re.compile(rb"[ -~]{1,128}")
+_MAX_NUMBER = 65535
+_MAX_SAVED_TITLES = 10
+
+
+class Scanner:
+    def __init__(self, rows: int) -> None:
+        self.rows = rows
+        self.modes = Modes()
+        self.title = ""
+        self.report: Report | None = None
+        self.offset = 0
+        self._saved_titles: list[str] = []
+
+    def feed(self, data: bytes) -> list[Report | Query]:
+        """Read `data`, which starts and ends between sequences."""
+        found: list[Report | Query] = []
+        if ESC in data:
+            settled = 0
+            for match in _NOTABLE.finditer(data):
+                sequence = match[0]
+                if sequence.startswith((b"\x1b]0;", b"\x1b]2;")):
+                    self.title = _osc_body(sequence)[2:].decode(errors="replace")
+                    continue
+                self._settle(data, settled, match.start())
+                settled = match.end()
+                outcome = self._osc(_osc_body(sequence)) if sequence[1] == ord("]") else self._other(sequence)
+                if isinstance(outcome, Report):
+                    found.append(outcome)
+                elif outcome:
+                    found.append(Query(sequence, self.modes, self.offset + settled))
+            self._settle(data, settled, len(data))
+        self.offset += len(data)
+        return found
+
+    def resize(self, rows: int) -> None:
+        self.rows = rows
+        self.modes = self.modes._replace(scroll_region=None)
+
+    def _settle(self, data: bytes, start: int, end: int) -> None:
+        for mode, opening in _FREQUENT:
+            before = end
+            while (before := data.rfind(opening, start, before)) >= 0:
+                final = data[before + len(opening) : before + len(opening) + 1]
+                if final in (b"h", b"l"):
+                    if (final == b"h") != (mode in self.modes.private):
+                        self.modes = self.modes.with_private(mode, final == b"h")
+                    break
+
+    def _other(self, sequence: bytes) -> bool:
+        """Follow a sequence that is no OSC. True if it is a query."""
+        if csi := _CSI.fullmatch(sequence):
+            numbers = [min(int(part or 0), _MAX_NUMBER) for part in csi[2].split(b";")]
+            name = csi[1] + csi[3]
+            if name in _CSI_QUERIES or (name == b"t" and numbers[0] in _SIZE_QUERIES):
+                return True
+            self._csi(name, numbers)
+        elif sequence == b"\x1bc":
+            self.modes, self.report = Modes(), None
+        elif sequence in (b"\x1b=", b"\x1b>"):
+            self.modes = self.modes._replace(application_keypad=sequence == b"\x1b=")
+        return sequence.startswith((b"\x1bP", b"\x1b[>4;?m"))
+
+    def _csi(self, name: bytes, numbers: list[int]) -> None:
+        modes, (first, second, *_) = self.modes, [*numbers, 0]
+        match name:
+            case b"?h" | b"?l":
+                for mode in numbers:
+                    modes = modes.with_private(mode, name == b"?h")
+            case b"h":
+                modes = modes._replace(ansi=modes.ansi | {INSERT, NEWLINE}.intersection(numbers))
+            case b"l":
+                modes = modes._replace(ansi=modes.ansi.difference(numbers))
+            case b">u" | b"<u" | b"=u":
+                modes = modes.with_keyboard(name[:1], first, second)
+            case b">m" | b">n" if first in (0, 4):
+                modes = modes._replace(modify_other_keys=second if first else 0)
+            case b" q":
+                modes = modes._replace(cursor_shape=first)
+            case b"r" if (region := (first or 1, min(second or self.rows, self.rows)))[0] < region[1]:
+                modes = modes._replace(scroll_region=None if region == (1, self.rows) else region)
+            case b"!p":  # DECSTR
+                private = (modes.private - {1, 66, ORIGIN}) | {AUTOWRAP, CURSOR_VISIBLE}
+                ansi = modes.ansi - {INSERT}
+                modes = modes._replace(private=private, ansi=ansi, application_keypad=False, scroll_region=None)
+            case b"t" if first == 22 and second != 1:
+                self._saved_titles = [*self._saved_titles, self.title][-_MAX_SAVED_TITLES:]
+            case b"t" if first == 23 and second != 1 and self._saved_titles:
+                self.title = self._saved_titles.pop()
+        self.modes = modes
+
+    def _osc(self, body: bytes) -> Report | bool:
+        """Follow an OSC. Gives the report if it is one, and otherwise whether it is a query."""
+        code, _, rest = body.partition(b";")
+        arguments = rest.split(b";")
+        match code:
+            case b"7501":
+                return rest == b"?" or self._status(rest) or False
+            case b"4" | b"10" | b"11" | b"12":
+                pairs = colour_arguments(int(code), arguments)
+                chosen = {key: value for key, value in pairs if value != b"?" and _PRINTABLE.fullmatch(value)}
+                self.modes = self.modes._replace(colours=tuple(sorted((dict(self.modes.colours) | chosen).items())))
+                return b"?" in arguments
+            case b"104" | b"110" | b"111" | b"112":
+                self._reset_colours(int(code) - 100, arguments if code == b"104" and rest else None)
+            case b"22" if not rest.startswith(b"?"):
+                self.modes = self.modes._replace(pointer_shape=b"" if rest == b"default" else rest)
+            case b"9" if arguments[0] == b"4" and len(arguments) > 1:
+                self.modes = self.modes._replace(progress=b"" if arguments[1] in (b"", b"0") else rest[2:])
+        return False
+
+    def _reset_colours(self, code: int, indexes: list[bytes] | None) -> None:
+        kept = tuple(
+            ((number, index), colour)
+            for (number, index), colour in self.modes.colours
+            if number != code or (indexes is not None and b"%d" % index not in indexes)
+        )
+        self.modes = self.modes._replace(colours=kept)
+
+    def _status(self, body: bytes) -> Report | None:
+        report = parse_report(body)
+        if report and report.id is None:
+            self.report = None if report.state == "clear" else report
+            self.modes = self.modes._replace(status=body if self.report else b"")
+        return report
+
+
+def _osc_body(sequence: bytes) -> bytes:
+    return sequence[2:-1] if sequence[-1] == 7 else sequence[2:-2]

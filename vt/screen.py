@@ -1,0 +1,354 @@
+"""pyte's screen, with what it lacks or gets wrong put right.
+
+pyte keeps the cursor, margins, tab stops, modes and character sets. The cells are in `grid` rather than in its
+`buffer`, which costs an object for each character and has no room for dim text or palette colours. Widths are per code
+point, and where terminals differ this does what tmux does. As in pyte, a cursor one past the last column is waiting to
+wrap.
+"""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import pyte
+from pyte.charsets import LAT1_MAP, VT100_MAP
+from pyte.modes import DECAWM, DECOM, IRM, LNM
+from pyte.screens import Margins, wcwidth
+
+from rsup.vt.modes import ALTERNATE_SCREENS, AUTOWRAP, ORIGIN
+from rsup.vt.row import Row
+from rsup.vt.style import PLAIN, Style, apply_sgr
+
+PRIVATE_MODES = frozenset({ORIGIN, AUTOWRAP, 1048, *ALTERNATE_SCREENS})
+ANSI_MODES = frozenset({IRM, LNM})
+JOINER = "\u200d"
+MAX_CELL_LENGTH = 16  # code points; a family emoji has 7, a subdivision's flag 7, a kiss with skin tones 10
+# Only these letters draw lines in a VT100's graphics set; pyte's table also has the Linux console's arrows.
+LINE_DRAWING = LAT1_MAP[:0x5F] + VT100_MAP[0x5F:0x7F] + LAT1_MAP[0x7F:]
+# Characters seen to be one cell wide. Unicode bounds it, but too loosely.
+_narrow: set[str] = set()
+_MAX_NARROW = 4096
+
+
+class SavedCursor(NamedTuple):
+    x: int = 0
+    y: int = 0
+    pen: Style = PLAIN
+    charsets: tuple[str, str, int] = (LAT1_MAP, LAT1_MAP, 0)
+    origin: bool = False
+
+
+@lru_cache(maxsize=256)
+def _blank(background: str | None) -> Style:
+    """Erased cells take the pen's background and nothing else."""
+    return Style(bg=background) if background else PLAIN
+
+
+class Screen(pyte.Screen):
+    def reset(self) -> None:
+        self.grid = self._blank_rows(self.lines, PLAIN)
+        self.main_grid: list[Row] | None = None  # put aside while the alternate screen is in use
+        self.main_cursor: SavedCursor | None = None  # where mode 1049 left it
+        super().reset()
+        self.soft_reset()
+
+    def soft_reset(self) -> None:
+        self.pen = PLAIN
+        self.saved = SavedCursor()
+        self.margins = None
+        self.mode = (self.mode - {IRM, DECOM}) | {DECAWM}
+        self.g0_charset, self.g1_charset, self.charset = self.saved.charsets
+        self._choose_drawing()
+
+    @property
+    def display(self) -> list[str]:
+        return ["".join(row.cells[:-1]) for row in self.grid]
+
+    # Text
+
+    def draw(self, data: str) -> None:
+        """Write printable text. The common case, narrow characters that fit the row, makes no further call."""
+        cursor = self.cursor
+        start = cursor.x
+        end = start + len(data)
+        if end > self.columns or self._unusual or not (data.isascii() or self._continues_narrow(data)):
+            self._draw_in_parts(data)
+            return
+        row = self.grid[cursor.y]
+        cells = row.cells
+        if not (cells[start] and cells[end]):
+            row.split(start)
+            row.split(end)
+        cells[start:end] = data
+        row.styles[start:end] = [self.pen] * (end - start)
+        cursor.x = end
+
+    def _continues_narrow(self, text: str) -> bool:
+        return _narrow.issuperset(text) and not self._previous_cell().endswith(JOINER)
+
+    def _draw_in_parts(self, text: str) -> None:
+        if self._unusual:
+            text = text.translate(self.g1_charset if self.charset else self.g0_charset)
+        if self._unusual or not (text.isascii() or self._continues_narrow(text)):
+            for character in text:
+                self.draw_character(character)
+            return
+        start = 0
+        while start < len(text):
+            if self.cursor.x == self.columns:
+                self.next_line()
+            end = start + self.columns - self.cursor.x
+            self.draw(text[start:end])
+            start = end
+
+    def draw_character(self, character: str) -> None:
+        width = wcwidth(character)
+        if width == 1:
+            if len(_narrow) >= _MAX_NARROW:
+                _narrow.clear()
+            _narrow.add(character)
+        previous = self._previous_cell()
+        joins = width == 0 or (previous.endswith(JOINER) and not character.isascii())
+        if joins and 0 < len(previous) < MAX_CELL_LENGTH:
+            row = self.grid[self.cursor.y]
+            row.cells[row.start_of(self.cursor.x - 1)] += character
+        elif 0 < width <= self.columns:
+            self._put(character, width)
+
+    def _put(self, character: str, width: int) -> None:
+        cursor = self.cursor
+        if cursor.x + width > self.columns:
+            if DECAWM not in self.mode:
+                return
+            self.next_line()
+        row, start, end = self.grid[cursor.y], cursor.x, cursor.x + width
+        if IRM in self.mode:
+            row.insert(start, width, PLAIN)
+        row.erase(start, end, self.pen)
+        row.cells[start:end] = (character, "")[:width]
+        cursor.x = end if DECAWM in self.mode else min(end, self.columns - 1)
+
+    def _previous_cell(self) -> str:
+        x, cells = self.cursor.x, self.grid[self.cursor.y].cells
+        return (cells[x - 1] or cells[x - 2]) if x else ""
+
+    def repeat(self, count: int = 1) -> None:
+        """REP, which comes straight after its character. As in tmux, it stops at the end of the row."""
+        if character := self._previous_cell()[:1]:
+            self.draw(character * min(count or 1, self.columns - self.cursor.x))
+
+    def alignment_display(self) -> None:
+        self.grid = self._blank_rows(self.lines, PLAIN)
+        for row in self.grid:
+            row.cells[:-1] = "E" * self.columns
+        self.margins = None
+        self.cursor_position()
+
+    # The pen, character sets and modes
+
+    def set_pen(self, parameters: str) -> None:
+        self.pen = apply_sgr(self.pen, parameters)
+
+    def set_link(self, link: str | None) -> None:
+        self.pen = self.pen._replace(link=link)
+
+    def define_charset(self, code: str, mode: str) -> None:
+        setattr(self, "g0_charset" if mode == "(" else "g1_charset", LINE_DRAWING if code == "0" else LAT1_MAP)
+        self._choose_drawing()
+
+    def shift(self, charset: int) -> None:
+        self.charset = charset
+        self._choose_drawing()
+
+    def switch_modes(self, on: bool, private: bool, *numbers: int) -> None:
+        """Set or reset modes, each of them one of `PRIVATE_MODES` or `ANSI_MODES`."""
+        for number in numbers:
+            if private and number in ALTERNATE_SCREENS:
+                self._switch_screen(on, with_cursor=number == 1049)
+            elif private and number == 1048:
+                (self.save_cursor if on else self.restore_cursor)()
+            else:
+                (self.set_mode if on else self.reset_mode)(number, private=private)
+        self._choose_drawing()
+
+    def _choose_drawing(self) -> None:
+        charset = self.g1_charset if self.charset else self.g0_charset
+        self._unusual = charset is LINE_DRAWING or IRM in self.mode or DECAWM not in self.mode
+
+    def _switch_screen(self, alternate: bool, with_cursor: bool) -> None:
+        if alternate and self.main_grid is None:
+            self.main_cursor = self.cursor_state() if with_cursor else None
+            self.main_grid, self.grid = self.grid, self._blank_rows(self.lines, PLAIN)
+        elif not alternate and self.main_grid is not None:
+            self.grid, self.main_grid = self.main_grid, None
+            if with_cursor and self.main_cursor:
+                self._move_to(self.main_cursor)
+            self.main_cursor = None
+            self.ensure_hbounds()
+
+    # The cursor
+
+    def cursor_state(self) -> SavedCursor:
+        charsets = (self.g0_charset, self.g1_charset, self.charset)
+        return SavedCursor(self.cursor.x, self.cursor.y, self.pen, charsets, DECOM in self.mode)
+
+    def save_cursor(self) -> None:
+        self.saved = self.cursor_state()
+
+    def restore_cursor(self) -> None:
+        self._move_to(self.saved)
+        self.g0_charset, self.g1_charset, self.charset = self.saved.charsets
+        (self.mode.add if self.saved.origin else self.mode.discard)(DECOM)
+        self._choose_drawing()
+
+    def _move_to(self, saved: SavedCursor) -> None:
+        self.cursor.x, self.cursor.y = min(saved.x, self.columns - 1), min(saved.y, self.lines - 1)
+        self.pen = saved.pen._replace(link=self.pen.link)
+
+    def cursor_position(self, line: int | None = None, column: int | None = None) -> None:
+        cursor, y, x = self.cursor, (line or 1) - 1, (column or 1) - 1
+        if self.margins and DECOM in self.mode:
+            y = min(y + self.margins.top, self.margins.bottom)
+        cursor.y = y if y < self.lines else self.lines - 1
+        cursor.x = x if x < self.columns else self.columns - 1
+
+    def cursor_to_line(self, line: int | None = None) -> None:
+        x = self.cursor.x
+        self.cursor_position(line)
+        self.cursor.x = x
+
+    def cursor_to_column(self, column: int | None = None) -> None:
+        x = (column or 1) - 1
+        self.cursor.x = x if x < self.columns else self.columns - 1
+
+    def cursor_forward(self, count: int | None = None) -> None:
+        x = self.cursor.x + (count or 1)
+        self.cursor.x = x if x < self.columns else self.columns - 1
+
+    def cursor_up(self, count: int | None = None) -> None:
+        cursor, margins = self.cursor, self.margins
+        limit = margins.top if margins and cursor.y >= margins.top else 0
+        cursor.y = max(cursor.y - (count or 1), limit)
+        self.ensure_hbounds()
+
+    def cursor_down(self, count: int | None = None) -> None:
+        cursor, margins = self.cursor, self.margins
+        limit = margins.bottom if margins and cursor.y <= margins.bottom else self.lines - 1
+        y = cursor.y + (count or 1)
+        cursor.y = y if y < limit else limit
+        if cursor.x == self.columns:
+            cursor.x -= 1
+
+    def tab(self) -> None:
+        x, last = self.cursor.x, self.columns - 1
+        if x < last:
+            self.cursor.x = min((stop for stop in self.tabstops if x < stop < last), default=last)
+
+    def tab_forward(self, count: int = 1) -> None:
+        for _ in range(min(count or 1, self.columns)):
+            self.tab()
+
+    def tab_back(self, count: int = 1) -> None:
+        stops = [0, *sorted(stop for stop in self.tabstops if stop < min(self.cursor.x, self.columns - 1))]
+        self.cursor.x = stops[max(0, len(stops) - (count or 1))]
+
+    # Scrolling
+
+    def region(self) -> tuple[int, int]:
+        return self.margins or (0, self.lines - 1)
+
+    def set_margins(self, top: int | None = None, bottom: int | None = None) -> None:
+        margins = Margins((top or 1) - 1, min(bottom or self.lines, self.lines) - 1)
+        if margins.top < margins.bottom:
+            self.margins = None if margins == (0, self.lines - 1) else margins
+            self.cursor_position()
+
+    def index(self) -> None:
+        top, bottom = self.region()
+        if self.cursor.y == bottom:
+            del self.grid[top]
+            self.grid.insert(bottom, Row(self.columns, _blank(self.pen.bg)))
+        elif self.cursor.y < self.lines - 1:
+            self.cursor.y += 1
+
+    def next_line(self) -> None:
+        self.cursor.x = 0
+        self.index()
+
+    def reverse_index(self) -> None:
+        if self.cursor.y == self.region()[0]:
+            self.scroll_down()
+        elif self.cursor.y:
+            self.cursor.y -= 1
+
+    def scroll_up(self, count: int = 1) -> None:
+        self._scroll(self.region()[0], count, up=True)
+
+    def scroll_down(self, count: int = 1) -> None:
+        self._scroll(self.region()[0], count, up=False)
+
+    def insert_lines(self, count: int | None = None) -> None:
+        self._scroll(self.cursor.y, count, up=False)
+
+    def delete_lines(self, count: int | None = None) -> None:
+        self._scroll(self.cursor.y, count, up=True)
+
+    def _scroll(self, first: int, count: int | None, up: bool) -> None:
+        top, bottom = self.region()
+        if top <= first <= bottom:
+            rows = self.grid[first : bottom + 1]
+            fresh = self._blank_rows(min(count or 1, len(rows)), _blank(self.pen.bg))
+            self.grid[first : bottom + 1] = rows[len(fresh) :] + fresh if up else fresh + rows[: -len(fresh)]
+
+    # Erasing
+
+    def insert_characters(self, count: int | None = None) -> None:
+        self.grid[self.cursor.y].insert(self.cursor.x, self._within_row(count), _blank(self.pen.bg))
+
+    def delete_characters(self, count: int | None = None) -> None:
+        self.grid[self.cursor.y].delete(self.cursor.x, self._within_row(count), _blank(self.pen.bg))
+
+    def erase_characters(self, count: int | None = None) -> None:
+        self.grid[self.cursor.y].erase(self.cursor.x, self.cursor.x + self._within_row(count), _blank(self.pen.bg))
+
+    def _within_row(self, count: int | None) -> int:
+        return min(count or 1, self.columns - self.cursor.x)
+
+    def erase_in_line(self, how: int = 0, private: bool = False) -> None:
+        if how <= 2:
+            start = self.cursor.x if how == 0 else 0
+            end = min(self.cursor.x + 1, self.columns) if how == 1 else self.columns
+            self.grid[self.cursor.y].erase(start, end, _blank(self.pen.bg))
+
+    def erase_in_display(self, how: int = 0, *args: Any, **kwargs: Any) -> None:
+        if how <= 2:  # 3 erases only the scrollback.
+            start = self.cursor.y + 1 if how == 0 else 0
+            end = self.cursor.y if how == 1 else self.lines
+            self.grid[start:end] = self._blank_rows(end - start, _blank(self.pen.bg))
+            self.erase_in_line(how)
+
+    def _blank_rows(self, count: int, style: Style) -> list[Row]:
+        return [Row(self.columns, style) for _ in range(count)]
+
+    # Size
+
+    def resize(self, lines: int | None = None, columns: int | None = None) -> None:
+        """Crop or pad, without reflowing: a program that cares draws again. Rows below the cursor go first."""
+        old_columns = self.columns
+        self.lines, self.columns = lines or self.lines, columns or self.columns
+        if self.main_grid is not None:
+            y = self._fit(self.main_grid, (self.main_cursor or self.cursor).y)
+            self.main_cursor = self.main_cursor and self.main_cursor._replace(y=y)
+        self.cursor.y = self._fit(self.grid, self.cursor.y)
+        self.margins = None
+        if self.columns != old_columns:
+            self.tabstops = set(range(8, self.columns, 8))
+            self.ensure_hbounds()
+
+    def _fit(self, grid: list[Row], y: int) -> int:
+        """Bring `grid` to the screen's size, and give the new number of its row `y`."""
+        lost = max(0, y + 1 - self.lines)
+        grid[:] = grid[lost : lost + self.lines]
+        for row in grid:
+            row.resize(self.columns)
+        grid += self._blank_rows(self.lines - len(grid), PLAIN)
+        return y - lost
