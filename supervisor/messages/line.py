@@ -23,8 +23,8 @@ SHORTEST_PREVIEW = 80
 _INVISIBLE = re.compile(
     r"""(?P<needed>\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f  # flags of the UK's nations
         | (?<=[0-9\#*])\ufe0f(?=\u20e3)  # keycaps
-        | (?<=[^\x00-\x7f])(?:[\ufe00-\ufe0f\U000e0100-\U000e01ef][\u200c\u200d]?|[\u200c\u200d]{1,2})
-          (?P<surplus>[\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef]*))
+        | (?<=[^\x00-\x7f])(?:[\ufe00-\ufe0f][\u200c\u200d]?|[\u200c\u200d]{1,2})
+          (?P<surplus>[\u200c\u200d\ufe00-\ufe0f\U000e0000-\U000e0fff]*))
     | [\u00ad\u034f\u115f\u1160\u200b-\u200d\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb]
     | [\U000e0000-\U000e0fff]""",
     re.VERBOSE,
