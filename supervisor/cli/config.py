@@ -10,6 +10,7 @@ import tomli_w
 from rsup.config import edit, paths, schema, settings
 from rsup.supervisor.cli.common import user_only
 from rsup.supervisor.errors import UsageError
+from rsup.supervisor.keyboard.prefix import parse_prefix
 
 KEYS = schema.keys(settings.Settings)
 BOOLEANS = {"true": True, "false": False}
@@ -112,8 +113,6 @@ def _in_force() -> dict[str, schema.Table]:
 
 
 def _check_prefix_key(chosen: settings.Settings) -> None:
-    from rsup.supervisor.keyboard.router import parse_prefix  # `path` and completion start sooner without it
-
     try:
         parse_prefix(chosen.run.prefix_key)
     except ValueError as error:

@@ -1,0 +1,99 @@
+import json
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from click.shell_completion import ShellComplete
+from click.testing import CliRunner
+
+from rsup.config import settings
+from rsup.config.schema import ConfigError
+from rsup.supervisor.cli.config import config
+from rsup.supervisor.errors import UsageError
+
+DEFAULTS = settings.as_table(settings.Settings())
+
+
+@pytest.fixture(autouse=True)
+def file(tmp_path, monkeypatch):
+    monkeypatch.setenv("RSUP_HOME", str(tmp_path / "rsup"))
+    monkeypatch.delenv("RSUP_DB", raising=False)
+    return tmp_path / "rsup" / "config.toml"
+
+
+def run(*arguments):
+    result = CliRunner().invoke(config, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def test_show_prints_the_defaults_and_writes_nothing(file):
+    assert tomllib.loads(run("show")) == json.loads(run("show", "--json")) == DEFAULTS
+    assert not file.exists()
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "value"),
+    [
+        ("run.notify", "True", True),
+        ("run.on_hangup", "detach", "detach"),
+        ("run.prefix_key", "ctrl-]", "ctrl-]"),
+        ("delivery.pause_after_esc", "0.5", 0.5),
+        ("limits.exchange", "0", 0),
+    ],
+)
+def test_get_gives_back_what_set_was_given(key, typed, value):
+    run("set", key, typed)
+    section, name = key.split(".")
+    assert json.loads(run("get", key, "--json")) == json.loads(run("get", section, "--json"))[name] == value
+    assert run("get", key) == typed.lower() + "\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["get", "exchange"], "the nearest is `limits.exchange`"),
+        (["set", "run.notfy", "true"], "the nearest is `run.notify`"),
+        (["set", "run.notify", "maybe"], "must be true or false"),
+        (["set", "limits.exchange", "-1"], "must be from 0"),
+        (["set", "limits.exchange", "1.5"], "must be a whole number"),
+        (["set", "delivery.tell_user_after", "nan"], "must be from 0"),
+        (["set", "delivery.tell_user_after", "1e999"], "must be from 0"),
+        (["set", "run.prefix_key", "banana"], "`run.prefix_key`"),
+    ],
+)
+def test_a_bad_key_or_value_is_a_usage_error(file, arguments, complaint):
+    with pytest.raises(UsageError, match=f"{re.escape(str(file))}.*{complaint}"):
+        run(*arguments)
+    assert not file.exists()
+
+
+@pytest.mark.parametrize("broken", ["[run]\nprefix_key = ctrl-a\n", "[run]\nprefix_key = 'banana'\n"])
+def test_path_and_set_work_on_a_file_that_show_refuses(file, broken):
+    file.parent.mkdir()
+    file.write_text(broken)
+    with pytest.raises(ConfigError, match=re.escape(str(file))):
+        run("show")
+    assert run("path") == f"{file}\n"
+    run("set", "run.prefix_key", "ctrl-a")
+    assert run("get", "run.prefix_key") == "ctrl-a\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "typed", "offered"),
+    [
+        (["get"], "run.noti", ["run.notify", "run.notifications"]),
+        (["set"], "limits.ex", ["limits.exchange"]),
+        (["set", "run.on_hangup"], "", ["end", "detach"]),
+        (["set", "run.notify"], "t", ["true"]),
+    ],
+)
+def test_the_shell_completes_keys_and_values(words, typed, offered):
+    assert [item.value for item in ShellComplete(config, {}, "config", "").get_completions(words, typed)] == offered
+
+
+def test_the_manual_gives_every_setting_with_its_default():
+    manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
+    rows = re.findall(r"^\| `(\w+\.\w+)` \| `(.+?)` \|", manual, re.MULTILINE)
+    assert tomllib.loads("\n".join(f"{key} = {default}" for key, default in rows)) == DEFAULTS
