@@ -1,11 +1,82 @@
-"""The part of a profile that says how to start an agent and where it keeps its conversation."""
+"""The part of a profile that says how to start an agent and where it keeps its conversation.
 
-from typing import NamedTuple
+docs/launch.md describes every key. Strings may hold `${NAME}` or `${NAME:-default}`, as in a shell.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+# A default may hold placeholders of its own, two deep.
+PLACEHOLDER = re.compile(r"\$\{(\w+)(?::-((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*))?\}")
+
+
+class Layer(NamedTuple):
+    """One place where the user keeps settings for the agent: a file, a variable, or some flags."""
+
+    file: str | None = None
+    variable: str | None = None
+    flags: tuple[str, ...] = ()
+    format: Literal["text", "list", "json", "toml"] = "text"
+    key: str | None = None  # where its content goes among the settings; at the top if not given
+    joins: bool = False  # its lists and texts extend those of the layers before it, and do not replace them
+    only_if: tuple[str, ...] = ()  # the keys of a setting, then the value that it must have
+
+
+class Addition(NamedTuple):
+    """One thing that rsup gives the agent: a file in the launch folder, a variable, or a flag."""
+
+    file: str | None = None
+    variable: str | None = None
+    flag: str | None = None
+    prefix: str = ""  # put before the flag's value
+    value: Any = None
+    format: Literal["text", "json", "toml"] = "text"
+    own: str | None = None  # the user's setting that this would displace, and therefore includes
+    default: Any = None  # stands for that setting where the user has none
+    separator: str = "\n\n"  # between the user's text and ours
+    first: bool = False  # ours goes before the user's
 
 
 class Launch(NamedTuple):
-    pass
+    switches: tuple[str, ...] = ()  # flags that take no value
+    variadic: tuple[str, ...] = ()  # flags that take every word up to the next flag
+    aliases: dict[str, str] = {}  # noqa: RUF012
+    bypass: tuple[str, ...] = ()  # subcommands and flags that start no conversation here
+    resume: tuple[str, ...] = ()
+    once: tuple[str, ...] = ()  # flags that choose a conversation or give its first prompt
+    positional_prompt: bool = True
+    settings: tuple[Layer, ...] = ()
+    add: dict[str, Addition] = {}  # noqa: RUF012
+
+
+class Rule(NamedTuple):
+    """What a record means if each path in `when` matches. `step` shows that the turn goes on, `end` that it is over."""
+
+    role: Literal["prompt", "reply", "error", "interrupted", "step", "end", "ignore"]
+    when: dict[str, re.Pattern[str]]
+    text: tuple[str, ...] = ()
 
 
 class Transcript(NamedTuple):
-    pass
+    find: Literal["pointer", "open", "marked", "logged"]
+    path: str
+    rules: tuple[Rule, ...]
+    time: tuple[str, ...]
+    id: str
+    index: str = ""  # the pointer file, or the log
+    mark: str = ""
+    marked_line: re.Pattern[str] | None = None
+    session_line: re.Pattern[str] | None = None
+    query: str = ""
+    foreign: dict[str, re.Pattern[str]] = {}  # noqa: RUF012
+    key: tuple[str, ...] = ()
+    settle: float = 0.0
+    tokens: tuple[str, ...] = ()
+    window: str = ""
+    windows: dict[str, int] = {}  # noqa: RUF012
+
+
+def expand(template: str, names: Mapping[str, str]) -> str:
+    """Fill the placeholders of `template`. What is filled in stays text: it is not searched for more."""
+    return PLACEHOLDER.sub(lambda found: names.get(found[1]) or expand(found[2] or "", names), template)

@@ -1,0 +1,1 @@
+"""Turns the command that the user typed into one whose agent knows its peers."""

@@ -1,0 +1,77 @@
+"""Reads an agent's command line well enough to add to it. The user's words are never rewritten or reordered.
+
+A flag that the profile does not list is taken to have a value, so that no value is mistaken for a prompt.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rsup.config.launch_rules import Launch
+from rsup.config.profile import Profile
+
+FLAG = re.compile(r"(--[A-Za-z][\w.-]*)(?:=(.*))?|(-[A-Za-z])(?:=?(.+))?", re.S)
+
+
+class Argument(NamedTuple):
+    words: tuple[str, ...]  # as typed
+    flag: str | None = None  # by its main name; None for a positional word, "--" for that mark and all after it
+    value: str | None = None
+
+
+def split_program(profile: Profile, argv: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The words that start the agent (`npx -y PACKAGE`, `sh wrapper.sh`), and the agent's own."""
+    names = "|".join(map(re.escape, (*profile.commands, *profile.packages)))
+    names_it = re.compile(rf"(?:^|[/\s])(?:{names})(?:@\S*)?(?:$|\s)").search
+    if not names_it(argv[0]):
+        for index, word in enumerate(argv):
+            if names_it(word) and not any(map(names_it, argv[index + 1 : index + 2])):
+                return list(argv[: index + 1]), list(argv[index + 1 :])
+        if len(argv) > 1 and os.path.isfile(argv[1]):
+            return list(argv[:2]), list(argv[2:])
+    return list(argv[:1]), list(argv[1:])
+
+
+def parse(launch: Launch, words: Sequence[str]) -> Iterator[Argument]:
+    rest = list(words)
+    while rest:
+        taken = [rest.pop(0)]
+        if taken == ["--"]:
+            yield Argument(("--", *rest), "--")
+            return
+        if not (found := FLAG.fullmatch(taken[0])):
+            yield Argument(tuple(taken))
+            continue
+        spelled = found[1] or found[3]
+        flag, value = launch.aliases.get(spelled, spelled), found[2] if found[1] else found[4]
+        wants_more = value is None and flag not in launch.switches
+        while wants_more and rest and rest[0] != "--" and not FLAG.fullmatch(rest[0]):
+            taken.append(value := rest.pop(0))
+            wants_more = flag in launch.variadic
+        yield Argument(tuple(taken), flag, value)
+
+
+def is_bypassed(launch: Launch, arguments: Sequence[Argument]) -> bool:
+    subcommand = next((argument.words[0] for argument in arguments if argument.flag is None), None)
+    return subcommand in launch.bypass or any(argument.flag in launch.bypass for argument in arguments)
+
+
+def without_first_turn(launch: Launch, arguments: Sequence[Argument]) -> list[Argument]:
+    """What still applies on resume: neither the choice of a conversation nor its first prompt."""
+    dropped = {*launch.once, *((None, "--") if launch.positional_prompt else ())}
+    return [argument for argument in arguments if argument.flag not in dropped]
+
+
+def with_flags(arguments: Sequence[Argument], added: Sequence[tuple[str, str | None]]) -> list[str]:
+    """Each added flag goes right after the user's last use of it, since the last one wins; else in front.
+
+    It is one word, `--flag=value`, so it cannot swallow the word after it. One that the user gave is not repeated.
+    """
+    last_use = {argument.flag: index + 1 for index, argument in enumerate(arguments)}
+    given = {(argument.flag, argument.value) for argument in arguments}
+    slots = [[], *(list(argument.words) for argument in arguments)]
+    for flag, value in added:
+        if (flag, value) not in given:
+            slots[last_use.get(flag, 0)].append(flag if value is None else f"{flag}={value}")
+    return [word for slot in slots for word in slot]

@@ -1,0 +1,82 @@
+"""Reads the user's own settings for an agent, so that what rsup adds can include them. It only ever reads."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from rsup.config.launch_rules import Layer, expand
+from rsup.config.schema import Table, overlay
+from rsup.supervisor.launch.arguments import Argument
+
+# The agents' JSON files may have comments and trailing commas. Strings are matched so that they are kept.
+NOT_JSON = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.S)
+
+
+class OwnSettings:
+    def __init__(self, layers: Sequence[Layer], arguments: Sequence[Argument], names: Mapping[str, str]) -> None:
+        self.table: Table = {}
+        self.unread: dict[str | None, str] = {}  # by the layer's key: why it could not be read
+        for layer in layers:
+            known = {key: value for key, value in self.table.items() if isinstance(value, str)} | dict(names)
+            condition = [expand(word, known) for word in layer.only_if]
+            if condition and self.get(condition[:-1]) != condition[-1]:
+                continue
+            try:
+                for content in _contents(layer, arguments, known):
+                    self._lay(layer, content)
+            except (OSError, ValueError) as error:
+                self.unread[layer.key] = f"{expand(layer.file or layer.variable or layer.flags[0], known)}: {error}"
+
+    def get(self, keys: Iterable[str]) -> Any:
+        return reduce(lambda table, key: table.get(key) if isinstance(table, dict) else None, keys, self.table)
+
+    def _lay(self, layer: Layer, content: Any) -> None:
+        table = {layer.key: content} if layer.key else content
+        if not isinstance(table, dict):
+            raise ValueError("expected a table of settings")
+        self.table = join(self.table, table, "\n") if layer.joins else overlay(self.table, table)
+
+
+def join(earlier: Any, later: Any, separator: str) -> Any:
+    """Both in one: texts and lists are chained, tables merge. Where that cannot be, `earlier` stands."""
+    if earlier in (None, ""):
+        return later
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return earlier | {key: join(earlier.get(key), value, separator) for key, value in later.items()}
+    if isinstance(earlier, list) and isinstance(later, list):
+        return earlier + [item for item in later if item not in earlier]
+    if isinstance(earlier, str) and isinstance(later, str) and later not in ("", earlier):
+        return earlier + separator + later
+    return earlier
+
+
+def _contents(layer: Layer, arguments: Sequence[Argument], names: Mapping[str, str]) -> list[Any]:
+    if layer.file:
+        path = Path(expand(layer.file, names))
+        return [_parse(layer, path.read_text(encoding="utf-8-sig"))] if path.exists() else []
+    if layer.variable:
+        return [_parse(layer, text)] if (text := names.get(layer.variable)) else []
+    values = [argument.value for argument in arguments if argument.flag in layer.flags and argument.value is not None]
+    if layer.format == "list":
+        return [[item for value in values for item in value.split(",")]] if values else []
+    return [_assignment(value) if layer.format == "toml" else _parse(layer, value) for value in values]
+
+
+def _parse(layer: Layer, text: str) -> Any:
+    if layer.format == "json":
+        return json.loads(NOT_JSON.sub(lambda found: found[1] or "", text).strip() or "{}")
+    return tomllib.loads(text) if layer.format == "toml" else text
+
+
+def _assignment(text: str) -> Any:
+    """`a.b=VALUE` as a table. A VALUE that is not TOML is a string."""
+    keys, _, written = text.partition("=")
+    try:
+        value = tomllib.loads(f"value = {written}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = written.strip()
+    return reduce(lambda inner, key: {key: inner}, reversed(keys.strip().split(".")), value)

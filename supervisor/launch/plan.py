@@ -1,0 +1,134 @@
+"""Prepares an agent's command line, environment and launch folder, as its profile says.
+
+Nothing is written outside the peer's folder, and nothing of the user's is displaced: an addition that would take the
+place of one of their settings includes it, or is left out.
+"""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rsup.config.launch_rules import Addition, Launch, expand
+from rsup.config.paths import PeerFiles, make_private, project_of
+from rsup.config.profile import Profile
+from rsup.supervisor.launch import arguments as command_line
+from rsup.supervisor.launch.arguments import Argument
+from rsup.supervisor.launch.instructions import ALLOWED_COMMANDS, INSTRUCTIONS
+from rsup.supervisor.launch.own_settings import OwnSettings, join
+
+CHANGES = "RSUP_LAUNCH_CHANGES"  # JSON: each variable that a launch set, with its values before and after
+EACH_COMMAND = "${command}"
+
+
+class Plan(NamedTuple):
+    argv: list[str]
+    env: dict[str, str]
+    warnings: tuple[str, ...] = ()  # what was left out, and why
+
+
+def prepare(
+    profile: Profile | None,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path,
+    name: str,
+    files: PeerFiles,
+    resume: str | None = None,
+) -> Plan:
+    """`resume` is the conversation to go on with, or "" to start afresh without repeating the first prompt."""
+    before = _without_earlier_launch(env)
+    shim = _write(files.launch / "bin" / "rsup", _shim(files), 0o700)
+    plan = Plan(list(argv), before | {"PATH": f"{shim.parent}{os.pathsep}{before.get('PATH', os.defpath)}"})
+    if profile and (launch := profile.launch):
+        program, words = command_line.split_program(profile, argv)
+        arguments = list(command_line.parse(launch, words))
+        if not command_line.is_bypassed(launch, arguments):
+            if resume is not None:
+                arguments = command_line.without_first_turn(launch, arguments)
+            if resume:
+                arguments.insert(0, Argument(tuple(expand(word, {"id": resume}) for word in launch.resume)))
+            added = _add(launch, arguments, before | _placeholders(name, cwd, files), files)
+            plan = Plan(program + added.argv, plan.env | added.env, added.warnings)
+    changes = {key: (before.get(key), value) for key, value in plan.env.items() if before.get(key) != value}
+    return plan._replace(env=plan.env | {CHANGES: json.dumps(changes)})
+
+
+def _without_earlier_launch(env: Mapping[str, str]) -> dict[str, str]:
+    """An agent that another one starts must not inherit that one's name and permissions."""
+    restored = dict(env)
+    for key, (before, after) in json.loads(restored.pop(CHANGES, "{}")).items():
+        if restored.get(key) == after:
+            del restored[key]
+            restored |= {} if before is None else {key: before}
+    return restored
+
+
+def _shim(files: PeerFiles) -> str:
+    door, python = shlex.quote(str(files.door)), shlex.quote(sys.executable)
+    return f'#!/bin/sh\nexport RSUP_DOOR={door}\nexec {python} -P -m rsup.supervisor.cli "$@"\n'
+
+
+def _placeholders(name: str, cwd: Path, files: PeerFiles) -> dict[str, str]:
+    folders = {"launch": files.launch, "door": files.door, "staged": files.staged}
+    folders |= {"cwd": cwd, "project": project_of(cwd)}
+    return {key: str(folder) for key, folder in folders.items()} | {"instructions": INSTRUCTIONS.format(name=name)}
+
+
+def _add(launch: Launch, arguments: Sequence[Argument], names: Mapping[str, str], files: PeerFiles) -> Plan:
+    settings = OwnSettings(launch.settings, arguments, names)
+    flags: list[tuple[str, str | None]] = []
+    env: dict[str, str] = {}
+    warnings: list[str] = []
+    for label, addition in launch.add.items():
+        keys = addition.own.split(".") if addition.own else []
+        if keys and (reason := settings.unread.get(keys[0]) or settings.unread.get(None)):
+            warnings.append(f"`launch.add.{label}` is left out, to keep your own setting: cannot read {reason}")
+            continue
+        value = _value(addition, settings.get(keys) if keys else None, names)
+        if addition.file:
+            path = _write(files.launch / addition.file, _text(addition, value), 0o600)
+            env |= {addition.variable: str(path)} if addition.variable else {}
+        elif addition.variable:
+            env[addition.variable] = _text(addition, value)
+        elif addition.flag:
+            items = value if isinstance(value, list) and addition.format == "text" else [value]
+            flags += [(addition.flag, None if item is None else _text(addition, item)) for item in items]
+    return Plan(command_line.with_flags(arguments, flags), env, tuple(warnings))
+
+
+def _value(addition: Addition, own: Any, names: Mapping[str, str]) -> Any:
+    ours, theirs = _fill(addition.value, names), _fill(addition.default, names) if own is None else own
+    return join(ours, theirs, addition.separator) if addition.first else join(theirs, ours, addition.separator)
+
+
+def _fill(value: Any, names: Mapping[str, str]) -> Any:
+    """Fill the placeholders. A list's item or a table's key that holds `${command}` stands once for each command."""
+    if isinstance(value, list):
+        return [_fill(item, each) for item in value for each in _repeat(item, names)]
+    if isinstance(value, dict):
+        return {expand(key, each): _fill(item, each) for key, item in value.items() for each in _repeat(key, names)}
+    return expand(value, names) if isinstance(value, str) else value
+
+
+def _repeat(item: Any, names: Mapping[str, str]) -> list[Mapping[str, str]]:
+    repeats = isinstance(item, str) and EACH_COMMAND in item
+    return [{**names, "command": command} for command in ALLOWED_COMMANDS] if repeats else [names]
+
+
+def _text(addition: Addition, value: Any) -> str:
+    if addition.format == "toml":
+        import tomli_w
+
+        return addition.prefix + tomli_w.dumps(value)
+    return addition.prefix + (json.dumps(value, ensure_ascii=False) if addition.format == "json" else str(value))
+
+
+def _write(path: Path, text: str, mode: int) -> Path:
+    make_private(path.parent)
+    path.write_bytes(os.fsencode(text))
+    path.chmod(mode)
+    return path

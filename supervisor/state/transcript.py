@@ -1,0 +1,55 @@
+"""Follows an agent's own record of its conversation, for what the screen cannot give: whole replies, ids and usage.
+
+It blocks on files, so it belongs in a worker thread. A missing or odd file gives no entries, and no error.
+"""
+
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from rsup.config.paths import PeerFiles
+from rsup.config.profile import Profile
+from rsup.supervisor.state.transcript_rules import Entry, Recent, Turns
+from rsup.supervisor.state.transcript_sources import SOURCES
+
+__all__ = ["Conversation", "Entry"]
+
+
+class Conversation:
+    """Make it before the agent starts: it gives nothing that is older than itself."""
+
+    def __init__(self, profile: Profile | None, files: PeerFiles, cwd: Path, env: Mapping[str, str]) -> None:
+        self.id: str | None = None  # None while there is nothing to resume
+        self.tokens: int | None = None
+        self.window: int | None = None
+        self.available = False  # this agent's records have been found
+        self._since = time.time()
+        self._rules = profile.transcript if profile else None
+        names = {**env, "cwd": str(cwd), "peer": files.folder.name}
+        self._source = SOURCES[self._rules.find](self._rules, names, self._since) if self._rules else None
+        self._recent = Recent()
+        self._turns: dict[str, Turns] = {}
+
+    def read(self, pids: Sequence[int]) -> list[Entry]:
+        """The entries since the last call, oldest first. `pids` lists parents before their children."""
+        if self._source is None or self._rules is None:
+            return []
+        entries: list[Entry] = []
+        now = time.time()  # before reading, so that all which follows a reply by now has been read
+        for place, record in self._source.records(pids):
+            if place not in self._turns:
+                self._turns[place] = Turns(self._rules, self._since, self._recent)
+            entries += self._turns[place].feed(record)
+        for turns in self._turns.values():
+            entries += turns.settled(now)
+        self.available = self._source.found
+        current = self._current(self._source.current)
+        self.id = current.id if current and current.begun else None
+        self.tokens, self.window = (current.tokens, current.window) if current else (None, None)
+        return sorted(entries, key=lambda entry: entry.at)
+
+    def _current(self, place: str | None) -> Turns | None:
+        if place is not None:
+            return self._turns.get(place)
+        own = (turns for turns in self._turns.values() if turns.id and not turns.foreign)
+        return max(own, key=lambda turns: turns.latest, default=None)

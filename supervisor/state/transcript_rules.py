@@ -1,0 +1,123 @@
+"""Turns one conversation's records into entries, by its profile's rules. It does no I/O and reads no clock.
+
+A reply is held until its turn is known to be over, because agents record text before the tool call that follows it.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from rsup.config.launch_rules import Transcript
+
+
+class Entry(NamedTuple):
+    role: Literal["prompt", "reply", "error", "interrupted"]
+    text: str
+    at: float
+
+
+class Recent:
+    """The keys of the latest records. Agents write a record again when they update it or fork the conversation."""
+
+    LIMIT = 2000
+
+    def __init__(self) -> None:
+        self._keys: dict[tuple[str, str], None] = {}
+
+    def is_new(self, key: tuple[str, str]) -> bool:
+        known = key in self._keys
+        self._keys[key] = None
+        if len(self._keys) > self.LIMIT:
+            del self._keys[next(iter(self._keys))]
+        return not known
+
+
+class Turns:
+    """Records from before `since` count for `id`, `tokens` and `window`, but give no entries."""
+
+    def __init__(self, rules: Transcript, since: float, recent: Recent) -> None:
+        self.id: str | None = None
+        self.tokens: int | None = None
+        self.window: int | None = None
+        self.latest = 0.0  # the time of the newest record
+        self.begun = False  # agents do not keep a conversation that has no prompt
+        self.foreign = False  # it is a sub-agent's
+        self._rules, self._since, self._recent = rules, since, recent
+        self._held: Entry | None = None
+
+    def feed(self, record: object) -> list[Entry]:
+        rules = self._rules
+        self.foreign = self.foreign or (bool(rules.foreign) and matches(record, rules.foreign))
+        rule = next((rule for rule in rules.rules if matches(record, rule.when)), None)
+        if self.foreign or (rule and rule.role == "ignore"):
+            return []
+        at = _time(record, rules.time)
+        self._measure(record, at)
+        if rule is None or rule.role == "ignore":
+            return []
+        self.begun = self.begun or rule.role == "prompt"
+        key = _words(record, *rules.key)
+        if at < self._since or (key and not self._recent.is_new((rule.role, key))):
+            return []
+        held, self._held = self._held, None
+        if rule.role == "step":
+            return []
+        if rule.role == "end":
+            return [held] if held else []
+        text = _text(record, rule.text)
+        if rule.role == "reply" and rules.settle:
+            self._held = Entry("reply", "\n".join(filter(None, [held and held.text, text])), at)
+            return []
+        return [*([held] if held else []), Entry(rule.role, text, at)]
+
+    def settled(self, now: float) -> list[Entry]:
+        """The held reply, once nothing has followed it for the profile's `settle` seconds."""
+        held = self._held
+        if held is None or now - held.at < self._rules.settle:
+            return []
+        self._held = None
+        return [held]
+
+    def _measure(self, record: object, at: float) -> None:
+        rules = self._rules
+        self.latest = max(self.latest, at)
+        self.id = self.id or _words(record, rules.id) or None
+        counts = [count for path in rules.tokens for count in values(record, path) if isinstance(count, int)]
+        self.tokens = sum(counts) or self.tokens
+        for found in values(record, rules.window):
+            sizes = (size for model, size in rules.windows.items() if model in str(found))
+            self.window = found if isinstance(found, int) else next(sizes, self.window)
+
+
+def values(record: object, path: str) -> Iterator[object]:
+    """What a dotted path leads to. It leads through every item of a list."""
+    key, _, rest = path.partition(".")
+    for item in record if isinstance(record, list) else [record]:
+        if isinstance(item, dict) and (value := item.get(key)) is not None:
+            yield from values(value, rest) if rest else [value]
+
+
+def matches(record: object, patterns: Mapping[str, re.Pattern[str]]) -> bool:
+    return all(pattern.fullmatch(_words(record, path)) for path, pattern in patterns.items())
+
+
+def _words(record: object, *paths: str) -> str:
+    """The values as one line of text: "" for none, JSON for what is not a string."""
+    found = [value for path in paths for value in values(record, path)]
+    return " ".join(value if isinstance(value, str) else json.dumps(value) for value in found).replace("\n", " ")
+
+
+def _text(record: object, paths: Sequence[str]) -> str:
+    texts = ("\n".join(value for value in values(record, path) if isinstance(value, str)) for path in paths)
+    # JSON can hold half of a surrogate pair, which no file, pipe or database takes.
+    return next(filter(None, texts), "").encode(errors="replace").decode()
+
+
+def _time(record: object, paths: Sequence[str]) -> float:
+    value = next((value for path in paths for value in values(record, path)), 0)
+    try:
+        return float(value) if isinstance(value, int | float) else datetime.fromisoformat(str(value)).timestamp()
+    except (ValueError, OverflowError):
+        return 0.0
