@@ -159,7 +159,7 @@ class Router:
     def _after_prefix(self, event: Event, queue: deque[Event]) -> list[Action]:
         self._prefixed = False
         if event.key == self._prefix_key:
-            return [self._for_agent(event)]
+            return [] if self._peer_line or self._name else [self._for_agent(event)]
         # A finger may still be on Ctrl, and the agent would take Ctrl-D for "exit".
         command = prefix.COMMANDS.get((_text(event) or event.key).removeprefix("ctrl-").lower())
         if not command and event.key not in CANCEL_KEYS:

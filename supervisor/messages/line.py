@@ -44,7 +44,7 @@ _KEYWORD = re.compile(r"(?<![a-z])(ultra)(think|code|plan|review)(?![a-z])", re.
 
 _IMAGE = r"\.(?:png|jpe?g|gif|webp|bmp|svg|pdf)['\"]?"
 # At the end of the composer these open a popup that takes the Enter, or turn it into a new line.
-_BAD_END = re.compile(r"(?:[\s\\]|(?<!\S)(?:\$(?!\d)\S*|:[\w+-]{2,}))\Z")
+_BAD_END = re.compile(r"(?:[\s\\@]|(?<!\S)(?:\$(?!\d)\S*|:[\w+-]{2,}))\Z")
 # At its start these are a command, a mode or a dropped file.
 _BAD_START = re.compile(
     rf"[\s!/?#&]|['\"]?(?:/|~/|\.\.?/|file:)|(?:exit|quit|:w?q!?|\S+{_IMAGE}|['\"].*{_IMAGE})\Z", re.IGNORECASE
@@ -92,7 +92,7 @@ def pastes(line: str, limit: int) -> list[str]:
 
 
 def _cuts_safely(left: str, right: str) -> bool:
-    return not (left.endswith("@") or _BAD_END.search(left) or _BAD_START.match(left) or _BAD_START.match(right))
+    return not (_BAD_END.search(left) or _BAD_START.match(left) or _BAD_START.match(right))
 
 
 def _has_safe_edges(text: str) -> bool:

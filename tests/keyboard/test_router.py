@@ -72,6 +72,10 @@ def test_the_prefix_key_twice_sends_it_once(prefix):
     assert Desk().type(prefix * 2).to_agent == prefix.encode()
 
 
+def test_no_key_goes_through_to_the_agent_under_an_open_line():
+    assert Desk().type("#cx1 \x1c\x1c").actions == []
+
+
 def test_the_prefix_key_shows_its_commands_until_esc():
     desk = Desk().type("\x1c")
     assert "d detach" in desk.row()

@@ -68,7 +68,7 @@ def test_the_line_names_its_sender_and_selector():
         ("run $deploy now", "run ＄deploy now"),
         ("Ultracode it", "Ultra-code it"),
         *((f"ends in {end}", f"ends in {end}") for end in ("$", "$HOME", "\\", ":smile")),
-        ("ends in @", "ends in \\@"),
+        *((f"ends in {end}", "ends in \\@") for end in ("@", "\\@")),
         (" padded ", "padded"),
         ("a\u202eb\u200bc\U000e0041d\ufeff", "abcd"),
         ("😀\ufe0f\U000e0100\U000e0101", "😀\ufe0f"),
