@@ -32,7 +32,10 @@ class OwnSettings:
                 self.unread[layer.key] = f"{expand(layer.file or layer.variable or layer.flags[0], known)}: {error}"
 
     def get(self, keys: Iterable[str]) -> Any:
-        return reduce(lambda table, key: table.get(key) if isinstance(table, dict) else None, keys, self.table)
+        value: Any = self.table
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
 
     def _lay(self, layer: Layer, content: Any) -> None:
         table = {layer.key: content} if layer.key else content

@@ -1,0 +1,1 @@
+"""Reads what an agent is doing, and what it said."""
