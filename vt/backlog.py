@@ -8,7 +8,7 @@ from rsup.vt.sequences import boundary_near
 from rsup.vt.skip import settings_and_pen, shorten
 
 # The screen gets through this much of an agent's frames in about a third of a second.
-LIMIT = 2 << 20
+LIMIT = 1536 << 10
 _WORTH_SHORTENING = 128 << 10
 _MAX_PARTS = 64
 
@@ -80,7 +80,7 @@ class Backlog:
             if excess > 0:
                 cut = boundary_near(data, excess)
                 excess -= len(data)
-                data[:cut] = settings_and_pen(bytes(data[:cut]))[-LIMIT // 4 // _MAX_PARTS :]
+                data[:cut] = settings_and_pen(bytes(data[:cut]))
         self._measure()
 
     def _measure(self) -> None:

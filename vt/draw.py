@@ -12,7 +12,7 @@ from pyte.modes import DECAWM, DECOM, IRM
 from rsup.vt.emulator import Emulator
 from rsup.vt.modes import Modes
 from rsup.vt.row import Row
-from rsup.vt.screen import SavedCursor, Screen
+from rsup.vt.screen import SavedCursor, Screen, is_half_a_flag
 from rsup.vt.style import PLAIN, Style, hyperlink, sgr
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -26,7 +26,7 @@ def repaint(emulator: Emulator) -> bytes:
 
     Under an alternate screen, a main screen that the program never wrote on is left as the terminal has it.
     """
-    screen, modes = emulator.screen, emulator.modes
+    screen, modes = emulator.screen, emulator.exact_modes()
     text = ""
     if screen.main_grid is not None and any(row.used() for row in screen.main_grid):
         left_at = screen.main_cursor or SavedCursor()
@@ -97,13 +97,9 @@ def _cells(row: Row, start: int, end: int) -> str:
         parts.append(cell)
         following = x + 1 if row.cells[x + 1] else x + 2
         # Terminals disagree on the width of emoji and clusters, which must not shift the rest of the row.
-        if (len(cell) > 1 or cell >= "\U0001f000") and following < end and not _is_half_a_flag(row, x):
+        if (len(cell) > 1 or cell >= "\U0001f000") and following < end and not is_half_a_flag(cell):
             parts.append(f"\x1b[{following + 1}G")
     return "".join(parts) + _change_pen(pen, PLAIN)
-
-
-def _is_half_a_flag(row: Row, x: int) -> bool:
-    return "\U0001f1e6" <= row.cells[x] <= "\U0001f1ff"
 
 
 def _change_pen(old: Style, new: Style) -> str:

@@ -120,10 +120,14 @@ class Emulator:
             runs=lambda row: grid[row].runs(),
         )
 
+    def exact_modes(self) -> Modes:
+        """`modes` after catching up: restoring the cursor also restores origin mode, which only the screen follows."""
+        self.catch_up()
+        return self.modes.with_private(ORIGIN, DECOM in self.screen.mode)
+
     def undo(self) -> bytes:
         """`Modes.undo`, and what only the screen and the stream know. This catches up first."""
-        self.catch_up()
-        screen, modes = self.screen, self.modes
+        screen, modes = self.screen, self.exact_modes()
         # Leaving the alternate screen brings back the pen that it was entered with.
         pens = {screen.pen, screen.main_cursor.pen if screen.main_cursor else PLAIN}
         resets = (

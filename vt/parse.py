@@ -9,13 +9,13 @@ from collections.abc import Callable
 from functools import partial
 
 from rsup.vt.screen import ANSI_MODES, PRIVATE_MODES, Screen
-from rsup.vt.sequences import MAX_CSI, SEQUENCE
+from rsup.vt.sequences import AFTER_ESC, LINK, MAX_CSI
 
 Action = Callable[[], object]
 
-_TOKEN = re.compile(rf"({SEQUENCE}|\r\n?|[\x00-\x1f\x7f-\x9f])")
+_TOKEN = re.compile(rf"([\x00-\x1f\x7f-\x9f](?:(?<=\x1b)(?:{AFTER_ESC})|(?<=\r)\n|))")
 _CSI = re.compile(rf"\x1b\[(?=[0-?]{{0,{MAX_CSI}}}[@-~])(\??)([0-9:;]*)([@-~])")
-_LINK = re.compile(r"\x1b\]8;([ -:<-~]{0,250};([^\x00-\x1f]{0,2083}))(?:\x07|\x1b\\)")
+_LINK = re.compile(LINK)
 _MAX_ACTIONS = 4096
 _MAX_REMEMBERED_LENGTH = 64
 
@@ -37,7 +37,6 @@ _FIXED: dict[str, tuple[str, *tuple[object, ...]]] = {
     "\x1bH": ("set_tab_stop",),  # HTS
     "\x1bM": ("reverse_index",),  # RI
     "\x1bc": ("reset",),  # RIS
-    "\x1b#8": ("alignment_display",),  # DECALN
     "\x1b[!p": ("soft_reset",),  # DECSTR
     "\x1b[s": ("save_cursor",),  # SCOSC
     "\x1b[u": ("restore_cursor",),  # SCORC
@@ -84,11 +83,11 @@ class Parser(dict[str, Action | None]):
     def feed(self, data: bytes | bytearray) -> None:
         """Apply `data`, which starts and ends between sequences and characters."""
         draw = self._screen.draw
-        parts = iter(_TOKEN.split(data.decode(errors="replace")))
-        if text := next(parts):
-            draw(text)
-        for sequence, text in zip(parts, parts, strict=False):
-            if action := self[sequence]:
+        parts = _TOKEN.split(data.decode(errors="replace"))
+        if parts[0]:
+            draw(parts[0])
+        for action, text in zip(map(self.__getitem__, parts[1::2]), parts[2::2], strict=True):
+            if action:
                 action()
             if text:
                 draw(text)
@@ -108,8 +107,9 @@ def _decode(screen: Screen, sequence: str) -> Action | None:
         return partial(getattr(screen, method), *arguments)
     if csi := _CSI.fullmatch(sequence):
         return _decode_csi(screen, bool(csi[1]), csi[2], csi[3])
-    if link := _LINK.fullmatch(sequence):
-        return partial(screen.set_link, link[1] if link[2] else None)
+    if _LINK.fullmatch(sequence):
+        link = sequence.removeprefix("\x1b]8;").removesuffix("\x07").removesuffix("\x1b\\")
+        return partial(screen.set_link, link if link.partition(";")[2] else None)
     return None
 
 

@@ -1,28 +1,24 @@
 """The cheap first look at output, before it is relayed: modes, title, status reports and queries.
 
-Python runs only for the rare sequences. Text, colours and cursor moves are passed over inside one regular expression.
+Python runs only for the rare sequences. Text, colours and cursor moves are passed over in C.
 """
 
 import re
 
-from rsup.vt.modes import (
-    AUTOWRAP,
-    CURSOR_VISIBLE,
-    INSERT,
-    NEWLINE,
-    ORIGIN,
-    SYNCHRONIZED,
-    Modes,
-)
+from rsup.vt.modes import AUTOWRAP, CURSOR_VISIBLE, INSERT, NEWLINE, ORIGIN, SYNCHRONIZED, Modes
 from rsup.vt.queries import Query, colour_arguments
-from rsup.vt.sequences import ESC, MAX_CSI, MAX_STRING, NUMBERS, OSC_REST
+from rsup.vt.sequences import ESC, MAX_STRING, NUMBERS, OSC_REST, RareSequences
 from rsup.vt.status import Report, parse_report
 
 # Nearly every frame switches these two, and only the last switch counts, so they are looked for from the end.
 _FREQUENT = ((CURSOR_VISIBLE, b"\x1b[?25"), (SYNCHRONIZED, b"\x1b[?2026"))
-_NOTABLE = re.compile(
-    rb"\x1b(?:\[(?:%b[chlnrt $!](?:(?<=[ $!])[pq]|(?<=[a-z]))|(?!\?25[hl]|\?2026[hl])[<-?][0-?]{0,%d}+(?:\$p|[chlmnqu]))"
-    rb"|\](?!8;)%b|P[+$]q[ -~]{0,%d}+\x1b\\|[c=>])" % (NUMBERS, MAX_CSI - 1, OSC_REST, MAX_STRING)
+# Three patterns, because one that starts with several fixed bytes is searched for far faster.
+_OSC = re.compile(rb"\x1b\](?!8;)" + OSC_REST)
+_PRIVATE = re.compile(rb"\x1b\[\?(?!25[hl]|2026[hl])%b(?:\$p|[hlmnu])" % NUMBERS)
+_OTHERS = RareSequences(
+    rb"\x1b(?:\[(?:%b(?:[chlnrt]| q|[$!]p)|[<=>]%b[cmnqu]|>4;\?m)|P[+$]q[ -~]{0,%d}+\x1b\\|[c=>])"
+    % (NUMBERS, NUMBERS, MAX_STRING),
+    marks=b"chlnrt $!<=>P",
 )
 _CSI = re.compile(rb"\x1b\[([<-?]?)([0-9;]*)([ $!]?[a-z])")
 _CSI_QUERIES = frozenset({b"c", b">c", b"=c", b"n", b"?n", b"$p", b"?$p", b">q", b"?u", b"?m"})
@@ -46,7 +42,8 @@ class Scanner:
         found: list[Report | Query] = []
         if ESC in data:
             settled = 0
-            for match in _NOTABLE.finditer(data):
+            notable = [*_OSC.finditer(data), *_PRIVATE.finditer(data), *_OTHERS.find(data)]
+            for match in sorted(notable, key=re.Match.start):
                 sequence = match[0]
                 if sequence.startswith((b"\x1b]0;", b"\x1b]2;")):
                     self.title = _osc_body(sequence)[2:].decode(errors="replace")

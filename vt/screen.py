@@ -6,13 +6,15 @@ point, and where terminals differ this does what tmux does. As in pyte, a cursor
 wrap.
 """
 
+import unicodedata
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pyte
 from pyte.charsets import LAT1_MAP, VT100_MAP
 from pyte.modes import DECAWM, DECOM, IRM, LNM
-from pyte.screens import Margins, wcwidth
+from pyte.screens import Margins
+from wcwidth import wcwidth
 
 from rsup.vt.modes import ALTERNATE_SCREENS, AUTOWRAP, ORIGIN
 from rsup.vt.row import Row
@@ -41,6 +43,18 @@ class SavedCursor(NamedTuple):
 def _blank(background: str | None) -> Style:
     """Erased cells take the pen's background and nothing else."""
     return Style(bg=background) if background else PLAIN
+
+
+@lru_cache(maxsize=4096)
+def _width(character: str) -> int:
+    """wcwidth, except that a spacing vowel sign and each half of a flag take one cell, as in the C library."""
+    if unicodedata.category(character) == "Mc" or is_half_a_flag(character):
+        return 1
+    return wcwidth(character)
+
+
+def is_half_a_flag(cell: str) -> bool:
+    return "\U0001f1e6" <= cell <= "\U0001f1ff"
 
 
 class Screen(pyte.Screen):
@@ -101,7 +115,7 @@ class Screen(pyte.Screen):
             start = end
 
     def draw_character(self, character: str) -> None:
-        width = wcwidth(character)
+        width = _width(character)
         if width == 1:
             if len(_narrow) >= _MAX_NARROW:
                 _narrow.clear()
@@ -135,13 +149,6 @@ class Screen(pyte.Screen):
         """REP, which comes straight after its character. As in tmux, it stops at the end of the row."""
         if character := self._previous_cell()[:1]:
             self.draw(character * min(count or 1, self.columns - self.cursor.x))
-
-    def alignment_display(self) -> None:
-        self.grid = self._blank_rows(self.lines, PLAIN)
-        for row in self.grid:
-            row.cells[:-1] = "E" * self.columns
-        self.margins = None
-        self.cursor_position()
 
     # The pen, character sets and modes
 
@@ -205,11 +212,11 @@ class Screen(pyte.Screen):
         self.pen = saved.pen._replace(link=self.pen.link)
 
     def cursor_position(self, line: int | None = None, column: int | None = None) -> None:
-        cursor, y, x = self.cursor, (line or 1) - 1, (column or 1) - 1
+        cursor = self.cursor
+        cursor.y = (line if line < self.lines else self.lines) - 1 if line else 0
+        cursor.x = (column if column < self.columns else self.columns) - 1 if column else 0
         if self.margins and DECOM in self.mode:
-            y = min(y + self.margins.top, self.margins.bottom)
-        cursor.y = y if y < self.lines else self.lines - 1
-        cursor.x = x if x < self.columns else self.columns - 1
+            cursor.y = min(cursor.y + self.margins.top, self.margins.bottom)
 
     def cursor_to_line(self, line: int | None = None) -> None:
         x = self.cursor.x

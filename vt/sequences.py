@@ -6,18 +6,21 @@ not belong in a sequence cancels it; OSC also ends at BEL; and a sequence past i
 """
 
 import re
+from collections.abc import Iterator
 
 ESC = b"\x1b"
 MAX_CSI = 256  # bytes of parameters
 MAX_STRING = 8192  # bytes in an OSC, DCS or APC
 
-# One sequence, whole or cancelled.
-SEQUENCE = (
-    r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]?"
+# What follows the ESC of one sequence, whole or cancelled.
+AFTER_ESC = (
+    r"\[[0-?]*+[ -/]*+[@-~]?"
     r"|\][^\x07\x18\x1a\x1b]*+(?:\x07|\x1b\\)?"
     r"|[PX^_][^\x18\x1a\x1b]*+(?:\x1b\\)?"
-    r"|[ -/]*+[0-~]?)"
+    r"|[ -/]*+[0-~]?"
 )
+# OSC 8, with the usual limits on its parameters and its address.
+LINK = r"\x1b\]8;[ -:<-~]{0,250}+;[ -~]{0,2083}+(?:\x07|\x1b\\)"
 # Parts of patterns for whole sequences within the limits.
 NUMBERS = rb"[0-9;]{0,%d}+" % MAX_CSI
 OSC_REST = rb"[^\x07\x18\x1a\x1b]{0,%d}+(?:\x07|\x1b\\)" % MAX_STRING
@@ -47,6 +50,34 @@ def boundary_near(data: bytes | bytearray, length: int) -> int:
             return cut
         length *= 2
     return len(data)
+
+
+class RareSequences:
+    """Finds a pattern's matches without trying it at each of the many colours and cursor moves in between.
+
+    `marks` are the bytes that can come next in a match, after its ESC and any `[` and numbers. Blocks that have no
+    such byte in such a place are ruled out with two passes of plain C, which is five times as fast.
+    """
+
+    _BLOCK = 4096
+    _OVERHANG = 8  # how far a match may reach past a further ESC
+
+    def __init__(self, pattern: bytes, marks: bytes) -> None:
+        self._pattern = re.compile(pattern)
+        self._table = bytes.maketrans(marks, b"\0" * len(marks))
+        self._numbers = b"[;0123456789".translate(None, marks)
+
+    def find(self, data: bytes) -> Iterator[re.Match[bytes]]:
+        start = data.find(ESC)
+        while 0 <= start < len(data):
+            end = data.find(ESC, start + self._BLOCK)
+            end = len(data) if end < 0 else end
+            if b"\x1b\0" in data[start:end].translate(self._table, self._numbers):
+                for match in self._pattern.finditer(data, start, end + self._OVERHANG):
+                    if match.start() < end:
+                        yield match
+                        start = match.end()
+            start = max(start, end)
 
 
 class Splitter:

@@ -6,20 +6,20 @@ two screenfuls of plain lines, fixes the first two whatever came before. The pen
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from rsup.vt.sequences import ESC, NUMBERS, OSC_REST, last_boundary
+from rsup.vt.sequences import ESC, LINK, RareSequences, last_boundary
 
 # How Claude Code resets the margins without moving the cursor.
 _RESET_MARGINS = b"\x1b7\x1b[r\x1b8"
 # Saying one of these again changes nothing, apart from where the cursor is saved, and none undoes another.
 _REPEATABLE = frozenset({_RESET_MARGINS, b"\x1b[?1049h", b"\x1b[?7h", b"\x1b(B"})
-_SETTING = re.compile(
-    rb"\x1b(?:\[(?:%b[ghlrsu]|!p|\?(?:[0-9]*+;)*?0*(?:[67]|47|104[789])(?:;%b)?[hl])"
-    rb"|7\x1b\[r\x1b8|[78Hc]|[()][0AB]|#8)" % (NUMBERS, NUMBERS)
-)
-_PEN = re.compile(rb"\x1b(?:\[[0-;]*+m|\]8;%b)" % OSC_REST)
+_PRIVATE_SETTING = re.compile(rb"\x1b\[\?(?!25[hl]|2026[hl])(?:[0-9]*+;)*?0*+(?:[67]|47|104[789])(?:;[0-9;]*+)?[hl]")
+_SHORT_SETTING = re.compile(rb"\x1b[78H](?:(?<=7)\x1b\[r\x1b8)?")
+_OTHER_SETTINGS = RareSequences(rb"\x1b(?:\[(?:[0-9;]*+[ghlrsu]|!p)|c|[()][0AB])", marks=b"ghlrsu!c()")
+_SGR = re.compile(rb"\x1b\[[0-;]*+m")
+_LINK = re.compile(LINK.encode())
 _CLEAR = b"\x1b[2J"
 _HOMES = (b"\x1b[H", b"\x1b[1;1H")
 _HOME_AFTER_CLEAR = (*_HOMES, b"\x1b[3J\x1b[H")
@@ -29,12 +29,12 @@ _NOT_PLAIN = re.compile(rb"\x1b(?!\[[0-;]*+[mK]|\(B|\]8;[ -~]*+(?:\x07|\x1b\\)|\
 def shorten(data: bytes, rows: int, has_margins: bool) -> bytes:
     """Output with the same effect as `data` on a screen of `rows` that starts with or without margins."""
     parts, start = [], 0
-    for setting in _effective(_SETTING.finditer(data)):
+    for setting in _effective(_settings(data)):
         parts += [_shorten_stretch(data[start : setting.start()], rows, has_margins), setting[0]]
         start = setting.end()
         if setting[0] in (_RESET_MARGINS, b"\x1b[r", b"\x1bc"):
             has_margins = False
-        elif setting[0].endswith(b"r"):
+        elif setting[0].endswith(b"r"):  # It may set none, but assuming so is safe.
             has_margins = True
     parts.append(_shorten_stretch(data[start:], rows, has_margins))
     return b"".join(parts)
@@ -42,17 +42,28 @@ def shorten(data: bytes, rows: int, has_margins: bool) -> bytes:
 
 def settings_and_pen(data: bytes) -> bytes:
     """The little that is worth keeping of output that has to be dropped. This one is not exact."""
-    return b"".join(_last_of_each(_SETTING.findall(data))[-256:] + _pen(data)[-256:])
+    groups = (_last_of_each([match[0] for match in _settings(data)]), _pen(data))
+    return b"".join(sequence for group in groups for sequence in group[-48:] if len(sequence) <= 64)
+
+
+def _settings(data: bytes) -> Iterator[re.Match[bytes]]:
+    found = [*_PRIVATE_SETTING.finditer(data), *_SHORT_SETTING.finditer(data), *_OTHER_SETTINGS.find(data)]
+    end = 0
+    for match in sorted(found, key=re.Match.start):
+        if match.start() >= end:  # Otherwise it is the middle of _RESET_MARGINS.
+            end = match.end()
+            yield match
 
 
 def _effective(settings: Iterable[re.Match[bytes]]) -> list[re.Match[bytes]]:
-    """Of a row of repeatable settings, only the first and last of each kind matter."""
+    """In a row of repeatable settings, only the first of each kind matters, and the last to save the cursor."""
     effective: list[re.Match[bytes]] = []
     for repeatable, group in groupby(settings, lambda setting: setting[0] in _REPEATABLE):
         matches = list(group)
         if repeatable:
-            first, last = {match[0]: match for match in reversed(matches)}, {match[0]: match for match in matches}
-            matches = sorted({*first.values(), *last.values()}, key=re.Match.start)
+            firsts = {match[0]: match for match in reversed(matches)}
+            saves = [match for match in matches if match[0] == _RESET_MARGINS]
+            matches = sorted({*firsts.values(), *saves[-1:]}, key=re.Match.start)
         effective += matches
     return effective
 
@@ -61,11 +72,12 @@ def _shorten_stretch(data: bytes, rows: int, has_margins: bool) -> bytes:
     cut = max(_last_clear(data), 0 if has_margins else _last_screenfuls(data, rows))
     if cut <= 0:
         return data
-    skipped = data[:cut]
-    if b"\x0e" in skipped or b"\x0f" in skipped:  # SO and SI are settings too, but would slow the search for the rest.
+    # SO and SI choose a character set, unless they are inside a string.
+    shift = max(data.rfind(b"\x0e", 0, cut), data.rfind(b"\x0f", 0, cut))
+    if shift >= 0 and last_boundary(data, 0, shift) != shift:
         return data
-    # CAN, in case what comes before was cut short by a sequence that is now left out.
-    return b"\x18" + b"".join(_pen(skipped)) + data[cut:]
+    carried = [data[shift : shift + 1]] if shift >= 0 else []
+    return b"".join(carried + _pen(data[:cut])) + data[cut:]
 
 
 def _last_clear(data: bytes) -> int:
@@ -92,8 +104,8 @@ def _last_screenfuls(data: bytes, rows: int) -> int:
 
 def _pen(data: bytes) -> list[bytes]:
     """Sequences that leave the pen as `data` does."""
-    reset = 0 if b"\x1b]8;" in data else max(0, data.rfind(b"\x1b[0m"))
-    return _last_of_each(_PEN.findall(data, reset))
+    since_reset = max(0, data.rfind(b"\x1b[0m"), data.rfind(b"\x1b[m"))
+    return _last_of_each(_SGR.findall(data, since_reset)) + _LINK.findall(data)[-1:]
 
 
 def _last_of_each(sequences: list[bytes]) -> list[bytes]:

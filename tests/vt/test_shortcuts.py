@@ -1,0 +1,94 @@
+"""Each shortcut gives the screen that unshortened parsing gives."""
+
+import re
+
+import pyte
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rsup.vt import backlog
+from rsup.vt.emulator import Emulator
+from rsup.vt.parse import Parser
+from rsup.vt.screen import Screen
+from rsup.vt.sequences import RareSequences
+from rsup.vt.skip import shorten
+from tests.vt import output as out
+from tests.vt.output import COLUMNS, ROWS, quick, screen_state, shown, state
+
+CLAUDE_LIKE = b"\x1b7\x1b[r\x1b8\x1b[?1049h\x1b[2J\x1b[H\x1b(B\x0f" + b"\x1b[2;3H\x1b[31mframe\x1b[39m" * 500
+LINES = b"".join(b"\x1b[3%dmline %d\r\n" % (n % 8, n) for n in range(1000))
+
+
+class OneAtATime(Screen):
+    def draw(self, data):
+        for character in data.translate(self.g1_charset if self.charset else self.g0_charset):
+            self.draw_character(character)
+
+
+def parsed(data, kind=Screen):
+    screen = kind(COLUMNS, ROWS)
+    Parser(screen).feed(data)
+    return screen
+
+
+@quick
+@given(out.ANYTHING)
+def test_drawing_runs_of_text_equals_drawing_each_character(data):
+    assert screen_state(parsed(data)) == screen_state(parsed(data, OneAtATime))
+
+
+@quick
+@given(out.WELL_FORMED, out.output(out.TEXT, out.PEN, out.MOVES, out.SETTINGS, out.BROKEN, out.WIPES, out.WIPES))
+def test_shortened_output_leaves_the_same_screen(before, data):
+    has_margins = parsed(before).margins is not None
+    assert screen_state(parsed(before + shorten(data, ROWS, has_margins))) == screen_state(parsed(before + data))
+
+
+@quick
+@given(out.output(out.one_of("^[7^[[r^[8|^[[?1049h|^[(B|^[[?7h|^[8|^[[?1049l|^[(0|^[[2;3r"), out.TEXT, out.WIPES))
+def test_repeated_settings_are_skipped_without_a_trace(data):
+    assert screen_state(parsed(shorten(data, ROWS, False))) == screen_state(parsed(data))
+
+
+@quick
+@given(st.lists(st.one_of(out.ANYTHING, out.WIPES, st.tuples(st.integers(1, 6), st.integers(1, 12))), max_size=6))
+def test_a_screen_that_lags_ends_like_one_that_keeps_up(steps):
+    prompt = Emulator(ROWS, COLUMNS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(backlog, "_WORTH_SHORTENING", 1)
+        late = Emulator(ROWS, COLUMNS)
+        for step in steps:
+            late.scan(step) if isinstance(step, bytes) else late.resize(*step)
+        late.catch_up()
+    for step in steps:
+        prompt.scan(step) if isinstance(step, bytes) else prompt.resize(*step)
+        prompt.catch_up()
+    assert state(late) == state(prompt)
+
+
+@pytest.mark.parametrize("flood", [LINES, CLAUDE_LIKE], ids=["text", "frames"])
+def test_a_flood_that_wipes_itself_is_skipped_exactly(flood):
+    emulator = Emulator(ROWS, COLUMNS)
+    for _ in range(3 * backlog.LIMIT // len(flood)):
+        emulator.scan(flood)
+    assert emulator.catch_up()
+    assert not emulator.stale
+    assert state(emulator) == state(shown(flood * 3))
+
+
+@quick
+@given(out.ANYTHING, st.integers(1, 30))
+def test_ruling_out_blocks_misses_no_sequence(data, block):
+    pattern = rb"\x1b(?:\[[0-9;]*[hr]|P[ -~]*\x1b\\|c)"
+    finder = RareSequences(pattern, marks=b"hrPc")
+    finder._BLOCK = block
+    assert [match.span() for match in finder.find(data)] == [match.span() for match in re.finditer(pattern, data)]
+
+
+@quick
+@given(out.output(out.one_of("ab|é─|\r\n|\r|^[[H|^[[2;3H|^[[4G|^[[B|^[[2C|^[[K|^[[1K|^[[J|^[[2J|^[[2X|^[[31m|^[M")))
+def test_the_text_is_stock_pytes_where_that_is_right(data):
+    stock = pyte.Screen(200, ROWS)
+    pyte.ByteStream(stock).feed(data)
+    assert shown(data, columns=200).screen.display == stock.display
