@@ -87,19 +87,24 @@ def _grid(grid: list[Row]) -> str:
 def _cells(row: Row, start: int, end: int) -> str:
     """Draw cells from the cursor's place, which is `start`. The pen is plain before and after."""
     parts, pen = [], PLAIN
-    for x in range(start, end):
+    place: int | None = start
+    for x in _drawing_order(row, start, end):
         cell, style = row.cells[x], row.styles[x]
-        if not cell:
-            continue
-        if style != pen:
-            parts.append(_change_pen(pen, style))
-            pen = style
-        parts.append(cell)
-        following = x + 1 if row.cells[x + 1] else x + 2
+        parts += ["" if x == place else f"\x1b[{x + 1}G", _change_pen(pen, style), cell]
+        pen = style
         # Terminals disagree on the width of emoji and clusters, which must not shift the rest of the row.
-        if (len(cell) > 1 or cell >= "\U0001f000") and following < end and not is_half_a_flag(cell):
-            parts.append(f"\x1b[{following + 1}G")
+        doubtful = len(cell) > 1 or (cell >= "\U0001f000" and not is_half_a_flag(cell))
+        place = None if doubtful else x + (1 if row.cells[x + 1] else 2)
     return "".join(parts) + _change_pen(pen, PLAIN)
+
+
+def _drawing_order(row: Row, start: int, end: int) -> list[int]:
+    """Left to right, but a blank goes before the narrow emoji on its left, or it would erase one that is drawn wide."""
+    order = [x for x in range(start, end) if row.cells[x]]
+    for index, x in enumerate(order[:-1]):
+        if "\ufe0f" in row.cells[x] and row.cells[x + 1] == " ":
+            order[index : index + 2] = x + 1, x
+    return order
 
 
 def _change_pen(old: Style, new: Style) -> str:
@@ -115,13 +120,13 @@ def _move(y: int, x: int) -> str:
 def _take_row(screen: Screen) -> str:
     """Blank the cursor's row, and set aside whatever would change how text is drawn on it."""
     link = hyperlink(None) if screen.pen.link else ""
-    insert = "\x1b[4l" if IRM in screen.mode else ""
-    return f"\x1b[?25l{_RESET}{link}{insert}{_charsets(screen.cursor_state().charsets, _ASCII)}\r\x1b[K"
+    modes = ("\x1b[4l" if IRM in screen.mode else "") + ("" if DECAWM in screen.mode else "\x1b[?7h")
+    return f"\x1b[?25l{_RESET}{link}{modes}{_charsets(screen.cursor_state().charsets, _ASCII)}\r\x1b[K"
 
 
 def _column(screen: Screen) -> str:
     """Go to the cursor's column. A cursor that is waiting to wrap gets there only by writing the last character."""
-    if screen.cursor.x < screen.columns or DECAWM not in screen.mode:
+    if screen.cursor.x < screen.columns:
         return f"\x1b[{screen.cursor.x + 1}G"
     row = screen.grid[screen.cursor.y]
     last = row.start_of(screen.columns - 1)
@@ -129,8 +134,8 @@ def _column(screen: Screen) -> str:
 
 
 def _resume(screen: Screen) -> str:
-    insert = "\x1b[4h" if IRM in screen.mode else ""
-    return _column(screen) + _change_pen(PLAIN, screen.pen) + _charsets(_ASCII, screen.cursor_state().charsets) + insert
+    modes = ("\x1b[4h" if IRM in screen.mode else "") + ("" if DECAWM in screen.mode else "\x1b[?7l")
+    return _column(screen) + _change_pen(PLAIN, screen.pen) + _charsets(_ASCII, screen.cursor_state().charsets) + modes
 
 
 def _charsets(old: tuple[str, str, int], new: tuple[str, str, int]) -> str:

@@ -4,6 +4,7 @@ Python runs only for the rare sequences. Text, colours and cursor moves are pass
 """
 
 import re
+from functools import lru_cache
 
 from rsup.vt.modes import AUTOWRAP, CURSOR_VISIBLE, INSERT, NEWLINE, ORIGIN, SYNCHRONIZED, Modes
 from rsup.vt.queries import Query, colour_arguments
@@ -21,8 +22,9 @@ _OTHERS = RareSequences(
     marks=b"chlnrt $!<=>P",
 )
 _CSI = re.compile(rb"\x1b\[([<-?]?)([0-9;]*)([ $!]?[a-z])")
-_CSI_QUERIES = frozenset({b"c", b">c", b"=c", b"n", b"?n", b"$p", b"?$p", b">q", b"?u", b"?m"})
-_SIZE_QUERIES = frozenset({14, 16, 18})
+_QUERY = re.compile(rb"\x1b(?:P|\[(?:[>=]?0?c|\??[0-9]+(?:n|\$p)|>0?q|\?u|(?:\?4|>4;\?)m|1[468]t))")
+_SAVE_TITLE = (b"\x1b[22t", b"\x1b[22;0t", b"\x1b[22;2t", b"\x1b[22;0;0t")
+_RESTORE_TITLE = (b"\x1b[23t", b"\x1b[23;0t", b"\x1b[23;2t", b"\x1b[23;0;0t")
 _PRINTABLE = re.compile(rb"[ -~]{1,128}")
 _MAX_NUMBER = 65535
 _MAX_SAVED_TITLES = 10
@@ -48,7 +50,8 @@ class Scanner:
                 if sequence.startswith((b"\x1b]0;", b"\x1b]2;")):
                     self.title = _osc_body(sequence)[2:].decode(errors="replace")
                     continue
-                self._settle(data, settled, match.start())
+                if match.start() > settled:
+                    self._settle(data, settled, match.start())
                 settled = match.end()
                 outcome = self._osc(_osc_body(sequence)) if sequence[1] == ord("]") else self._other(sequence)
                 if isinstance(outcome, Report):
@@ -70,50 +73,19 @@ class Scanner:
                 final = data[before + len(opening) : before + len(opening) + 1]
                 if final in (b"h", b"l"):
                     if (final == b"h") != (mode in self.modes.private):
-                        self.modes = self.modes.with_private(mode, final == b"h")
+                        self.modes = _modes_after(self.modes, opening + final, self.rows)
                     break
 
     def _other(self, sequence: bytes) -> bool:
         """Follow a sequence that is no OSC. True if it is a query."""
-        if csi := _CSI.fullmatch(sequence):
-            numbers = [min(int(part or 0), _MAX_NUMBER) for part in csi[2].split(b";")]
-            name = csi[1] + csi[3]
-            if name in _CSI_QUERIES or (name == b"t" and numbers[0] in _SIZE_QUERIES):
-                return True
-            self._csi(name, numbers)
-        elif sequence == b"\x1bc":
-            self.modes, self.report = Modes(), None
-        elif sequence in (b"\x1b=", b"\x1b>"):
-            self.modes = self.modes._replace(application_keypad=sequence == b"\x1b=")
-        return sequence.startswith((b"\x1bP", b"\x1b[>4;?m"))
-
-    def _csi(self, name: bytes, numbers: list[int]) -> None:
-        modes, (first, second, *_) = self.modes, [*numbers, 0]
-        match name:
-            case b"?h" | b"?l":
-                for mode in numbers:
-                    modes = modes.with_private(mode, name == b"?h")
-            case b"h":
-                modes = modes._replace(ansi=modes.ansi | {INSERT, NEWLINE}.intersection(numbers))
-            case b"l":
-                modes = modes._replace(ansi=modes.ansi.difference(numbers))
-            case b">u" | b"<u" | b"=u":
-                modes = modes.with_keyboard(name[:1], first, second)
-            case b">m" | b">n" if first in (0, 4):
-                modes = modes._replace(modify_other_keys=second if first else 0)
-            case b" q":
-                modes = modes._replace(cursor_shape=first)
-            case b"r" if (region := (first or 1, min(second or self.rows, self.rows)))[0] < region[1]:
-                modes = modes._replace(scroll_region=None if region == (1, self.rows) else region)
-            case b"!p":  # DECSTR
-                private = (modes.private - {1, 66, ORIGIN}) | {AUTOWRAP, CURSOR_VISIBLE}
-                ansi = modes.ansi - {INSERT}
-                modes = modes._replace(private=private, ansi=ansi, application_keypad=False, scroll_region=None)
-            case b"t" if first == 22 and second != 1:
-                self._saved_titles = [*self._saved_titles, self.title][-_MAX_SAVED_TITLES:]
-            case b"t" if first == 23 and second != 1 and self._saved_titles:
-                self.title = self._saved_titles.pop()
-        self.modes = modes
+        self.modes = _modes_after(self.modes, sequence, self.rows)
+        if sequence == b"\x1bc":
+            self.report = None
+        elif sequence in _SAVE_TITLE:
+            self._saved_titles = [*self._saved_titles, self.title][-_MAX_SAVED_TITLES:]
+        elif sequence in _RESTORE_TITLE and self._saved_titles:
+            self.title = self._saved_titles.pop()
+        return bool(_QUERY.match(sequence))
 
     def _osc(self, body: bytes) -> Report | bool:
         """Follow an OSC. Gives the report if it is one, and otherwise whether it is a query."""
@@ -153,3 +125,38 @@ class Scanner:
 
 def _osc_body(sequence: bytes) -> bytes:
     return sequence[2:-1] if sequence[-1] == 7 else sequence[2:-2]
+
+
+@lru_cache(maxsize=256)
+def _modes_after(modes: Modes, sequence: bytes, rows: int) -> Modes:
+    if csi := _CSI.fullmatch(sequence):
+        numbers = [min(int(part or 0), _MAX_NUMBER) for part in csi[2].split(b";")]
+        return _modes_after_csi(modes, csi[1] + csi[3], numbers, rows)
+    if sequence in (b"\x1b=", b"\x1b>"):
+        return modes._replace(application_keypad=sequence == b"\x1b=")
+    return Modes() if sequence == b"\x1bc" else modes
+
+
+def _modes_after_csi(modes: Modes, name: bytes, numbers: list[int], rows: int) -> Modes:
+    first, second, *_ = [*numbers, 0]
+    match name:
+        case b"?h" | b"?l":
+            for mode in numbers:
+                modes = modes.with_private(mode, name == b"?h")
+        case b"h":
+            return modes._replace(ansi=modes.ansi | {INSERT, NEWLINE}.intersection(numbers))
+        case b"l":
+            return modes._replace(ansi=modes.ansi.difference(numbers))
+        case b">u" | b"<u" | b"=u":
+            return modes.with_keyboard(name[:1], first, second)
+        case b">m" | b">n" if first in (0, 4):
+            return modes._replace(modify_other_keys=second if first else 0)
+        case b" q":
+            return modes._replace(cursor_shape=first)
+        case b"r" if (region := (first or 1, min(second or rows, rows)))[0] < region[1]:
+            return modes._replace(scroll_region=None if region == (1, rows) else region)
+        case b"!p":  # DECSTR
+            private = (modes.private - {1, 66, ORIGIN}) | {AUTOWRAP, CURSOR_VISIBLE}
+            ansi = modes.ansi - {INSERT}
+            return modes._replace(private=private, ansi=ansi, application_keypad=False, scroll_region=None)
+    return modes

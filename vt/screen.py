@@ -2,8 +2,8 @@
 
 pyte keeps the cursor, margins, tab stops, modes and character sets. The cells are in `grid` rather than in its
 `buffer`, which costs an object for each character and has no room for dim text or palette colours. Widths are per code
-point, and where terminals differ this does what tmux does. As in pyte, a cursor one past the last column is waiting to
-wrap.
+point. Where terminals differ this mostly does what tmux does; it follows xterm in backing up from the last column and
+in ignoring line edits outside the margins. As in pyte, a cursor one past the last column is waiting to wrap.
 """
 
 import unicodedata
@@ -84,7 +84,7 @@ class Screen(pyte.Screen):
         cursor = self.cursor
         start = cursor.x
         end = start + len(data)
-        if end > self.columns or self._unusual or not (data.isascii() or self._continues_narrow(data)):
+        if end > self._plain_until or not (data.isascii() or self._continues_narrow(data)):
             self._draw_in_parts(data)
             return
         row = self.grid[cursor.y]
@@ -100,9 +100,9 @@ class Screen(pyte.Screen):
         return _narrow.issuperset(text) and not self._previous_cell().endswith(JOINER)
 
     def _draw_in_parts(self, text: str) -> None:
-        if self._unusual:
-            text = text.translate(self.g1_charset if self.charset else self.g0_charset)
-        if self._unusual or not (text.isascii() or self._continues_narrow(text)):
+        if (self.g1_charset if self.charset else self.g0_charset) is LINE_DRAWING:
+            text = text.translate(LINE_DRAWING)
+        if self._plain_until < self.columns or not (text.isascii() or self._continues_narrow(text)):
             for character in text:
                 self.draw_character(character)
             return
@@ -175,11 +175,17 @@ class Screen(pyte.Screen):
                 (self.save_cursor if on else self.restore_cursor)()
             else:
                 (self.set_mode if on else self.reset_mode)(number, private=private)
+        if DECAWM not in self.mode:
+            self.ensure_hbounds()
         self._choose_drawing()
 
     def _choose_drawing(self) -> None:
+        """Note the column up to which text can simply be copied in."""
         charset = self.g1_charset if self.charset else self.g0_charset
-        self._unusual = charset is LINE_DRAWING or IRM in self.mode or DECAWM not in self.mode
+        if charset is LINE_DRAWING or IRM in self.mode:
+            self._plain_until = 0
+        else:
+            self._plain_until = self.columns if DECAWM in self.mode else self.columns - 1
 
     def _switch_screen(self, alternate: bool, with_cursor: bool) -> None:
         if alternate and self.main_grid is None:
@@ -249,6 +255,9 @@ class Screen(pyte.Screen):
         x, last = self.cursor.x, self.columns - 1
         if x < last:
             self.cursor.x = min((stop for stop in self.tabstops if x < stop < last), default=last)
+
+    def set_tab_stop(self) -> None:
+        self.tabstops.add(min(self.cursor.x, self.columns - 1))
 
     def tab_forward(self, count: int = 1) -> None:
         for _ in range(min(count or 1, self.columns)):
@@ -350,6 +359,7 @@ class Screen(pyte.Screen):
         if self.columns != old_columns:
             self.tabstops = set(range(8, self.columns, 8))
             self.ensure_hbounds()
+            self._choose_drawing()
 
     def _fit(self, grid: list[Row], y: int) -> int:
         """Bring `grid` to the screen's size, and give the new number of its row `y`."""

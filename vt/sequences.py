@@ -59,7 +59,7 @@ class RareSequences:
     such byte in such a place are ruled out with two passes of plain C, which is five times as fast.
     """
 
-    _BLOCK = 4096
+    _BLOCK = 1024
     _OVERHANG = 8  # how far a match may reach past a further ESC
 
     def __init__(self, pattern: bytes, marks: bytes) -> None:

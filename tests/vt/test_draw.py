@@ -1,6 +1,6 @@
 """What is drawn from the model brings another model to the same state. tmux judges it in test_tmux.py."""
 
-from hypothesis import given
+from hypothesis import example, given
 
 from rsup.vt import draw
 from tests.vt import output as out
@@ -19,6 +19,7 @@ def visible(emulator):
 
 @quick
 @given(DRAWABLE)
+@example(b"0123456789\x1bH\x1b[?7l")
 def test_a_repaint_reproduces_the_terminal(data):
     original = shown(data)
     copy = shown(draw.repaint(original))
@@ -27,6 +28,7 @@ def test_a_repaint_reproduces_the_terminal(data):
 
 @quick
 @given(DRAWABLE)
+@example("012345678e\u0301\x1b[?7l".encode())
 def test_restore_takes_the_overlay_back(data):
     original = shown(data)
     overlay = draw.overlay(original, [("#cx1 ", False), ("日本x", True)], 5)
@@ -37,6 +39,10 @@ def test_restore_takes_the_overlay_back(data):
 
 def test_a_repaint_in_mid_sequence_lets_the_sequence_finish():
     assert shown(draw.repaint(shown("a\x1b[3")), "Gb").view().lines[0] == "a b"
+
+
+def test_an_emoji_that_some_terminals_draw_wide_is_not_overwritten_by_the_blank_after_it():
+    assert "\x1b[2G \x1b[1G⚠️\x1b[3Gok" in draw.restore(shown("⚠️ ok")).decode()
 
 
 def test_a_main_screen_that_was_never_written_is_left_to_the_shell():
