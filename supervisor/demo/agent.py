@@ -15,6 +15,7 @@ import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from rsup.supervisor.demo.look import View, frame
 from rsup.supervisor.demo.session import Session
@@ -32,25 +33,29 @@ def main() -> None:
     parser.add_argument("--log", type=Path, help="append what happens to this file, as JSON lines")
     parser.add_argument("--no-reports", action="store_true", help="send no status reports (OSC 7501)")
     parser.add_argument("--sessions", type=Path, help="keep the conversation in this folder")
-    parser.add_argument("--session-id", default=str(os.getpid()), help="the name of a new conversation")
+    parser.add_argument("--session-id", default=os.urandom(6).hex(), help="the name of a new conversation")
     parser.add_argument("--resume", metavar="ID", help="go on with this conversation")
     args = parser.parse_args()
     if not (os.isatty(0) and os.isatty(1)):
         parser.error("it needs a terminal")
     transcript = args.sessions and args.sessions / f"{args.resume or args.session_id}.jsonl"
-    session = Session(args.log, transcript)
     if args.resume and not (transcript and transcript.exists()):
         parser.error(f"no conversation {args.resume}")
+    session = Session(_open(args.log), _open(transcript))  # holding the transcript open is how rsup finds it
     if args.resume:
         session.resume(transcript)
-    elif transcript:
-        transcript.parent.mkdir(parents=True, exist_ok=True)
-        transcript.touch()
     if args.prompt:
         session.submit(args.prompt)
     for ending in (signal.SIGHUP, signal.SIGTERM):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
     Terminal(session, reports=not args.no_reports).run()
+
+
+def _open(path: Path | None) -> TextIO | None:
+    if not path:
+        return None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.open("a", encoding="utf-8")
 
 
 class Terminal:

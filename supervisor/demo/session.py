@@ -9,6 +9,7 @@ import re
 import sys
 import time
 from pathlib import Path
+from typing import TextIO
 
 from rsup.supervisor.demo.look import BOLD, DIM, RED, Choice, Row, View
 from rsup.supervisor.demo.turn import DIRECTIVE, Ran, Turn
@@ -17,16 +18,17 @@ from rsup.vt.keys import PASTE_END, PASTE_START, Event, Kind
 QUESTION = Choice("Do you want to proceed?", ("Yes", "No"))
 MODELS = Choice("Select a model", ("Small", "Large"))
 COMPACT = "/compact"
+WINDOW = 200_000
 
 
-def append(path: Path | None, **record: object) -> None:
-    if path:
-        with path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(record) + "\n")
+def _append(file: TextIO | None, **record: object) -> None:
+    if file:
+        file.write(json.dumps(record | {"time": time.time()}) + "\n")
+        file.flush()
 
 
 class Session:
-    def __init__(self, log: Path | None, transcript: Path | None) -> None:
+    def __init__(self, log: TextIO | None, transcript: TextIO | None) -> None:
         self.turn: Turn | None = None
         self._log, self._transcript = log, transcript
         self._conversation: list[Row] = [("✻ rsup stand-in agent", BOLD), ("", "")]
@@ -40,12 +42,16 @@ class Session:
         self._tokens = 0
 
     def log(self, event: str, **fields: object) -> None:
-        append(self._log, event=event, time=time.time(), **fields)
+        _append(self._log, event=event, **fields)
+
+    def _record(self, kind: str, text: str) -> None:
+        name = self._transcript and Path(self._transcript.name).stem
+        _append(self._transcript, type=kind, text=text, session=name, tokens=self._tokens, window=WINDOW)
 
     def resume(self, transcript: Path) -> None:
         for record in map(json.loads, transcript.read_text(encoding="utf-8").splitlines()):
-            self._say("> " if record["type"] == "user" else "● ", record.get("text", ""))
-            self._tokens = record.get("tokens", self._tokens)
+            self._say("> " if record["type"] == "user" else "● ", record["text"])
+            self._tokens = record["tokens"]
 
     def status(self) -> tuple[str, str]:
         """The state and message of an OSC 7501 report. As with real agents, a menu shows in neither."""
@@ -133,7 +139,7 @@ class Session:
         if "{throwback}" in self.turn.prompt:
             self._draft = self.turn.prompt + self._draft
         self.log("interrupt", text=self.turn.prompt)
-        append(self._transcript, type="interrupt", time=time.time())
+        self._record("interrupt", "")
         self._say("  ", "Interrupted", DIM)
         self._next("idle")
 
@@ -155,9 +161,9 @@ class Session:
     def _start(self, prompt: str) -> None:
         directives = [("run", prompt[1:])] if prompt.startswith("!") else DIRECTIVE.findall(prompt)
         if prompt.startswith(COMPACT):
-            directives = [*(directives or [("sleep", "0.3")]), ("tokens", "0"), ("say", "Compacted")]
+            directives = [*(directives or [("sleep", "0.3")]), ("tokens", "100"), ("say", "Compacted")]
         self.turn, self._error = Turn(prompt, directives, self._ran), ""
-        append(self._transcript, type="user", time=time.time(), text=prompt)
+        self._record("user", prompt)
         self._say("> ", prompt, BOLD)
 
     def _ran(self, result: Ran) -> None:
@@ -167,7 +173,7 @@ class Session:
     def _finish(self, turn: Turn) -> None:
         self._tokens = self._tokens + 100 if turn.tokens is None else turn.tokens
         kind, text = ("error", turn.error) if turn.error else ("reply", turn.reply)
-        append(self._transcript, type=kind, time=time.time(), text=text, tokens=self._tokens)
+        self._record(kind, text)
         self.log(kind, text=text)
         self._say("● ", text, RED if turn.error else "")
         self._error = turn.error

@@ -1,19 +1,24 @@
 import json
 import os
 import select
+import signal
 import sys
 import time
 
 import ptyprocess
 import pytest
 
+from rsup.config import profile
+from rsup.config.paths import PeerFiles
+from rsup.supervisor.state.transcript import Conversation
+
 
 class StandIn:
-    def __init__(self, folder, *flags):
+    def __init__(self, folder, *flags, argv=None):
         self.log = folder / "log"
         self.log.write_text("")
         self.output = b""
-        argv = [sys.executable, "-m", "rsup.supervisor.demo.agent", "--log", str(self.log), *flags]
+        argv = argv or [sys.executable, "-m", "rsup.supervisor.demo.agent", "--log", str(self.log), *flags]
         self.child = ptyprocess.PtyProcess.spawn(argv, cwd=str(folder))
         self.child.delayafterclose = 0
         self.shows("ready")
@@ -112,3 +117,19 @@ def test_it_exits_and_undoes_its_modes(start, keys, status):
 def test_a_conversation_can_be_resumed(start):
     start("--sessions", "kept", "--session-id", "one").type("{say remember me}\r").texts("reply")
     assert "● remember me" in start("--sessions", "kept", "--resume", "one").output.decode()
+
+
+def test_its_profile_reads_its_transcript(start, tmp_path):
+    conversation = Conversation(profile.load("standin"), PeerFiles(tmp_path), tmp_path, {})
+    agent = start("--sessions", "conversations", "--session-id", "one").type("{say hi}{tokens 900}\r")
+    agent.texts("reply")
+    entries = [entry[:2] for entry in conversation.read([agent.child.pid])]
+    assert entries == [("prompt", "{say hi}{tokens 900}"), ("reply", "hi")]
+    assert (conversation.id, conversation.tokens, conversation.window) == ("one", 900, 200_000)
+
+
+def test_ctrl_z_suspends_it_and_it_comes_back(tmp_path):
+    job = f"set -m; {sys.executable} -m rsup.supervisor.demo.agent; echo suspended $?; read line; fg"
+    agent = StandIn(tmp_path, argv=["bash", "-c", job])
+    agent.type("draft\x1a").shows("\x1b[?1049l").shows(f"suspended {128 + signal.SIGTSTP}")
+    assert agent.type("\r").shows("❯ draft").type("\x15\x04").shows("\x1b[?1049l").child.wait() == 0
