@@ -38,6 +38,8 @@ def repaint(emulator: Emulator) -> bytes:
         alternate_keyboard=modes.alternate_keyboard,
     )
     rest = modes._replace(alternate_mode=0, main_keyboard=(0,), alternate_keyboard=(0,), scroll_region=None)
+    if emulator.report is None:  # The caller has forgotten it.
+        rest = rest._replace(status=b"")
     cells = _grid(screen.grid) + _tab_stops(screen) + _saved_cursor(screen.saved)
     if screen.margins:
         cells += f"\x1b[{screen.margins.top + 1};{screen.margins.bottom + 1}r"

@@ -56,10 +56,10 @@ class RareSequences:
     """Finds a pattern's matches without trying it at each of the many colours and cursor moves in between.
 
     `marks` are the bytes that can come next in a match, after its ESC and any `[` and numbers. Blocks that have no
-    such byte in such a place are ruled out with two passes of plain C, which is five times as fast.
+    such byte in such a place are ruled out with two passes of plain C.
     """
 
-    _BLOCK = 1024
+    _BLOCK = 4096
     _OVERHANG = 8  # how far a match may reach past a further ESC
 
     def __init__(self, pattern: bytes, marks: bytes) -> None:

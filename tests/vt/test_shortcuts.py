@@ -4,7 +4,7 @@ import re
 
 import pyte
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from rsup.vt import backlog
@@ -40,6 +40,7 @@ def test_drawing_runs_of_text_equals_drawing_each_character(data):
 
 @quick
 @given(out.WELL_FORMED, out.output(out.TEXT, out.PEN, out.MOVES, out.SETTINGS, out.BROKEN, out.WIPES, out.WIPES))
+@example(b"\x1b)0", b"\x0e\x1b[2J\x1b[Hlqk")
 def test_shortened_output_leaves_the_same_screen(before, data):
     has_margins = parsed(before).margins is not None
     assert screen_state(parsed(before + shorten(data, ROWS, has_margins))) == screen_state(parsed(before + data))
@@ -47,6 +48,7 @@ def test_shortened_output_leaves_the_same_screen(before, data):
 
 @quick
 @given(out.output(out.one_of("^[7^[[r^[8|^[[?1049h|^[(B|^[[?7h|^[8|^[[?1049l|^[(0|^[[2;3r"), out.TEXT, out.WIPES))
+@example(b"\x1b7\x1b[r\x1b8ab\x1b7\x1b[r\x1b8\x1b[2J\x1b[H")
 def test_repeated_settings_are_skipped_without_a_trace(data):
     assert screen_state(parsed(shorten(data, ROWS, False))) == screen_state(parsed(data))
 

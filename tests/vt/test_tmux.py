@@ -1,10 +1,12 @@
 """tmux, an emulator that we did not write, judges the model and what is drawn from it."""
 
+from itertools import islice
 from pathlib import Path
 
 import pytest
 
-from rsup.vt import draw
+from rsup.vt import cast, draw
+from rsup.vt.emulator import Emulator
 from scripts.compare_tmux import compare, differences, picture, tmux
 from tests.vt.output import shown
 
@@ -80,6 +82,19 @@ def test_the_model_shows_what_tmux_shows(terminal, data):
 @pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: path.stem)
 def test_the_model_shows_what_tmux_shows_of_a_real_agent(path):
     assert [(moment, found) for moment, found in compare(path) if found] == []
+
+
+@pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: path.stem)
+def test_tmux_shows_a_real_agents_repaint_as_the_model_has_it(path):
+    rows, columns, events = cast.read(path)
+    emulator = Emulator(rows, columns)
+    for event in islice(events, 300):
+        if event.code == "o":
+            emulator.scan(event.data.encode())
+    expected = picture(emulator)
+    with tmux(rows, columns) as pane:
+        pane.write(draw.repaint(emulator))
+        assert differences(expected, pane.picture()) == []
 
 
 @cases(CASES)
