@@ -1,6 +1,7 @@
 """Where rsup keeps things: all under `RSUP_HOME` if that is set, otherwise in the platform's usual folders."""
 
 import os
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,6 +46,10 @@ def project_of(folder: Path) -> Path:
     """The git repository or worktree that holds `folder`, else the folder itself."""
     folder = folder.resolve()
     return next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), folder)
+
+
+def channel_of(folder: Path) -> str:
+    return project_of(folder).name or "/"
 
 
 def make_private(folder: Path) -> Path:
@@ -98,9 +103,16 @@ class Roster(NamedTuple):
     def select(cls, db: Path | None = None, local: bool = False) -> "Roster":
         """The roster that `--db` or `--local` names, else the inherited one, else the user's."""
         if local:
-            return cls(project_of(Path.cwd()) / ".rsup" / STORE_NAME)
+            # Not in the project itself, where a sandboxed agent could write to it.
+            project = project_of(Path.cwd())
+            db = state_folder() / "local" / f"{project.name[:40]}-{zlib.crc32(bytes(project)):08x}" / STORE_NAME
         chosen = db or os.environ.get("RSUP_DB") or state_folder() / STORE_NAME
         return cls(Path(chosen).expanduser().resolve())
+
+    @classmethod
+    def holding(cls, door: Path) -> "Roster":
+        """The roster in which `door` is some peer's door."""
+        return cls(Path(str(door.parent.parent.parent).removesuffix(".d")))
 
     @property
     def folder(self) -> Path:

@@ -71,7 +71,7 @@ def overlay(base: Table, over: Table) -> Table:
 def build(kind: type[T], table: Table, source: object) -> T:
     """`table` as a `kind`. `source` is what an error calls the file."""
     try:
-        return cast(T, _convert(kind, table, ""))
+        return cast(T, convert(kind, table, ""))
     except _UnknownKey as error:
         meant = nearest_key(error.key, [*error.siblings, *keys(kind)])
         raise ConfigError(f"{source}: {error}; the nearest is `{meant}`") from None
@@ -125,31 +125,31 @@ def _where_it_fits(kind: Any, key: str, value: Any) -> str:
 
 def _takes(kind: Any, value: Any) -> bool:
     try:
-        _convert(kind, value, "")
+        convert(kind, value, "")
     except ConfigError:
         return False
     return True
 
 
-def _convert(kind: Any, value: Any, key: str) -> Any:
+def convert(kind: Any, value: Any, key: str) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
     if kind is Any:
         return value
     if origin in (Union, UnionType):
-        return _convert(arguments[0], value, key)  # TOML has no null, so `X | None` is an X
+        return convert(arguments[0], value, key)  # TOML has no null, so `X | None` is an X
     if origin is Literal:
         return _choice({choice: choice for choice in arguments}, value, key)
     if origin is re.Pattern:
         try:
-            return re.compile(_convert(str, value, key))
+            return re.compile(convert(str, value, key))
         except re.error as error:
             raise ConfigError(f"`{key}` is not a regular expression: {error}") from None
     if origin is tuple:
         _expect(isinstance(value, list), "a list", value, key)
-        return tuple(_convert(arguments[0], item, f"{key}[{index}]") for index, item in enumerate(value))
+        return tuple(convert(arguments[0], item, f"{key}[{index}]") for index, item in enumerate(value))
     if origin is dict:
         _expect(isinstance(value, dict), "a table", value, key)
-        return {name: _convert(arguments[1], item, f"{key}.{name}") for name, item in value.items()}
+        return {name: convert(arguments[1], item, f"{key}.{name}") for name, item in value.items()}
     if issubclass(kind, Enum):
         return _choice({member.value: member for member in kind}, value, key)
     if issubclass(kind, tuple):
@@ -168,7 +168,7 @@ def _record(kind: Any, table: Any, key: str) -> Any:
     for name in fields:
         if name not in table and name not in kind._field_defaults:
             raise ConfigError(f"`{prefix}{name}` is missing")
-    return kind(**{name: _convert(fields[name], value, prefix + name) for name, value in table.items()})
+    return kind(**{name: convert(fields[name], value, prefix + name) for name, value in table.items()})
 
 
 def _choice(choices: dict[Any, Any], value: Any, key: str) -> Any:

@@ -19,3 +19,7 @@ class StoreError(RsupError):
 
 class Unreachable(RsupError):
     """A supervisor is gone, or did not answer in time."""
+
+
+class TooSlow(Unreachable):
+    """The other end is still there, but the time for it has run out."""

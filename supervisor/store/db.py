@@ -1,0 +1,183 @@
+"""A connection to the store. Every wait is bounded, and every failure is a StoreError that names its cause.
+
+One flock surrounds set-up, writes and close: without it, concurrent first opens fail despite the busy timeout,
+and SQLite before 3.51.3 can damage a WAL that several processes write and checkpoint.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self, TypeVar
+
+from rsup.config.paths import Roster, make_private
+from rsup.supervisor import steps
+from rsup.supervisor.errors import RsupError, StoreError
+from rsup.supervisor.store import bells, locks
+from rsup.supervisor.store.schema import APPLICATION_ID, FORMAT, MIGRATIONS
+
+Row = TypeVar("Row", bound=NamedTuple)
+
+LOCKED = "is locked by a process that is stuck or stopped; `rsup status` shows which supervisors do not answer"
+DAMAGED = "is damaged or is not an rsup store. It was left untouched: move it aside to start afresh"
+CAUSES = {
+    sqlite3.SQLITE_BUSY: LOCKED,
+    sqlite3.SQLITE_CORRUPT: DAMAGED,
+    sqlite3.SQLITE_NOTADB: DAMAGED,
+    sqlite3.SQLITE_FULL: "cannot grow: the disk is full",
+}
+
+sqlite3.register_adapter(tuple, json.dumps)
+sqlite3.register_adapter(dict, json.dumps)
+# Paths, arguments and transcripts can hold lone surrogates, which SQLite refuses.
+sqlite3.register_adapter(str, lambda text: text.encode(errors="replace").decode())
+sqlite3.register_converter("JSON", json.loads)
+sqlite3.register_converter("BOOLEAN", lambda stored: stored == b"1")
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{os.urandom(6).hex()}"
+
+
+class Store:
+    """For one thread at a time. Writes belong inside `writing()`."""
+
+    def __init__(self, roster: Roster) -> None:
+        self.roster = roster
+        self._to_ring: set[str] = set()
+        with self._explained():
+            self._lock = locks.open_lock(make_private(roster.folder) / "lock")
+            if not roster.store.exists():
+                roster.store.touch(0o600)
+            self._db = sqlite3.connect(
+                roster.store,
+                timeout=locks.PATIENCE,
+                detect_types=sqlite3.PARSE_DECLTYPES,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        try:
+            if self._format() < FORMAT:
+                self._migrate()
+        except StoreError:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        # Only the last connection's close checkpoints, and whoever holds the lock has a connection too.
+        locks.try_lock(self._lock)
+        self._db.close()
+        os.close(self._lock)
+
+    @contextmanager
+    def writing(self, durable: bool = True) -> Iterator[None]:
+        """One transaction, or part of the one under way. One that is not `durable` may be lost in a power cut."""
+        if self._db.in_transaction:
+            yield
+            return
+        with self._locked():
+            self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self.run("BEGIN IMMEDIATE")
+            changes = self._db.total_changes
+            try:
+                yield
+                with self._explained():
+                    for peer_id in self._to_ring:
+                        bells.ring(self.roster.files(peer_id).bell)
+                    if self._db.total_changes != changes:
+                        bells.ring_watchers(self.roster)
+                steps.reached("rung")
+                self.run("COMMIT")
+            finally:
+                self._to_ring.clear()
+                self._db.rollback()
+
+    def ring(self, peer_id: str) -> None:
+        """Wake that peer's supervisor when this transaction ends."""
+        self._to_ring.add(peer_id)
+
+    def wait_for_writer(self) -> None:
+        """Let the transaction that rang a bell end, so that the next read sees it."""
+        with self._locked():
+            pass
+
+    def run(self, sql: str, *values: object) -> list[Any]:
+        with self._explained():
+            return self._db.execute(sql, values).fetchall()
+
+    def value(self, sql: str, *values: object) -> Any:
+        rows = self.run(sql, *values)
+        return rows[0][0] if rows else None
+
+    def select(self, kind: type[Row], source: str, *values: object) -> list[Row]:
+        """Rows as `kind`, whose fields are the columns; `source` is what follows FROM."""
+        return [kind._make(row) for row in self.run(f"SELECT {', '.join(kind._fields)} FROM {source}", *values)]
+
+    def insert(self, table: str, **columns: object) -> int:
+        marks = ", ".join("?" * len(columns))
+        self.run(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})", *columns.values())
+        return int(self.value("SELECT last_insert_rowid()"))
+
+    def update(self, table: str, key: str, **columns: object) -> None:
+        changes = ", ".join(f"{column} = ?" for column in columns)
+        self.run(f"UPDATE {table} SET {changes} WHERE id = ?", *columns.values(), key)
+
+    def by_prefix(self, kind: type[Row], table: str, tag: str, given: str) -> Row:
+        """The one row whose id starts with `given`, which may leave out the `tag_` that they all start with."""
+        prefix = f"{tag}_{given.lower().removeprefix(f'{tag}_')}"
+        found = self.select(kind, f"{table} WHERE id >= ? AND id < ? LIMIT 2", prefix, f"{prefix}~")
+        if len(found) > 1:
+            raise RsupError(f"{given} is the start of several ids; give more of it")
+        if not found:
+            raise RsupError(f"no {table.removesuffix('s')} has the id {given}")
+        return found[0]
+
+    def _format(self) -> int:
+        [(application, version, tables)] = self.run(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        )
+        if application != APPLICATION_ID and tables:
+            raise self._error(DAMAGED)
+        if version > FORMAT:
+            raise self._error(
+                f"has format {version}, and this rsup knows {FORMAT}. It was left untouched: upgrade rsup"
+            )
+        return int(version)
+
+    def _migrate(self) -> None:
+        with self._locked():
+            self.run("PRAGMA journal_mode = WAL")
+        with self.writing():
+            for migration in MIGRATIONS[self._format() :]:
+                for statement in migration.split(";"):
+                    self.run(statement)
+            self.run(f"PRAGMA application_id = {APPLICATION_ID}")
+            self.run(f"PRAGMA user_version = {FORMAT}")
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with self._explained():
+            if not locks.wait_for_lock(self._lock):
+                raise self._error(LOCKED)
+        try:
+            yield
+        finally:
+            locks.unlock(self._lock)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            raise self._error(CAUSES.get(primary_code, f"cannot be used: {error}")) from error
+
+    def _error(self, cause: str) -> StoreError:
+        return StoreError(f"the store {self.roster.store} {cause}")

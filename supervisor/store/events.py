@@ -1,0 +1,36 @@
+"""What happened, in order: each step of each message, and each change of a peer's state. Never a body."""
+
+import time
+from typing import NamedTuple
+
+from rsup.supervisor.store.db import Store
+
+
+class Event(NamedTuple):
+    seq: int
+    at: float
+    peer: str  # a message's recipient, or the peer whose state changed
+    what: str
+    detail: str
+    message_id: str | None
+    sender: str | None
+    size: int | None
+    path: str | None
+    file: str | None
+
+
+def record(store: Store, peer: str, what: str, detail: str = "", **message: object) -> None:
+    store.insert("events", at=time.time(), peer=peer, what=what, detail=detail, **message)
+
+
+def timeline(store: Store, message_id: str) -> list[Event]:
+    return store.select(Event, "events WHERE message_id = ? ORDER BY seq", message_id)
+
+
+def latest(store: Store, limit: int, messages_only: bool = False) -> list[Event]:
+    which = "WHERE message_id IS NOT NULL" if messages_only else ""
+    return store.select(Event, f"events {which} ORDER BY seq DESC LIMIT ?", limit)[::-1]
+
+
+def after(store: Store, seq: int) -> list[Event]:
+    return store.select(Event, "events WHERE seq > ? ORDER BY seq", seq)

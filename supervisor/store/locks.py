@@ -1,0 +1,59 @@
+"""The two kinds of lock file: the store's, held around each write, and a supervisor's, held for its life."""
+
+import fcntl
+import os
+import time
+from pathlib import Path
+
+PATIENCE = 1.2  # for one holder; the wait goes on while the lock keeps changing hands
+LONGEST_WAIT = 20.0
+
+
+def open_lock(path: Path) -> int:
+    return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+
+
+def try_lock(lock: int, mode: int = fcntl.LOCK_EX) -> bool:
+    try:
+        fcntl.flock(lock, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def wait_for_lock(lock: int) -> bool:
+    """Take the lock, unless one holder keeps it too long. Each holder touches the file, which shows progress."""
+    began = progressed = time.monotonic()
+    holder, pause = 0, 0.0002
+    while not try_lock(lock):
+        now, touched = time.monotonic(), os.fstat(lock).st_mtime_ns
+        if touched != holder:
+            holder, progressed = touched, now
+        if now - progressed > PATIENCE or now - began > LONGEST_WAIT:
+            return False
+        time.sleep(pause)
+        pause = min(pause * 2, 0.008)
+    os.utime(lock)
+    return True
+
+
+def unlock(lock: int) -> None:
+    fcntl.flock(lock, fcntl.LOCK_UN)
+
+
+def hold_for_life(path: Path) -> int:
+    """Blocks only for the instant in which another process checks whether it is held."""
+    lock = open_lock(path)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    return lock
+
+
+def is_held(path: Path) -> bool:
+    try:
+        lock = os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        return False
+    try:
+        return not try_lock(lock, fcntl.LOCK_SH)
+    finally:
+        os.close(lock)

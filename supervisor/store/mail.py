@@ -1,0 +1,167 @@
+"""Message records. Each change of status follows NEXT_STATUSES, leaves an event and wakes the recipient."""
+
+import time
+from typing import Any, Literal, NamedTuple
+
+from rsup.supervisor.store import events
+from rsup.supervisor.store.db import Store, new_id
+from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.store.schema import OPEN
+
+Status = Literal["queued", "claimed", "sent", "delivered", "canceled", "timed_out", "errored", "expired"]
+Kind = Literal["message", "reply", "notice", "command", "raw"]
+Mode = Literal["parked", "steer", "interrupt"]
+Gate = Literal["done", "any"]
+
+NEXT_STATUSES: dict[Status, set[Status]] = {
+    "queued": {"claimed", "canceled", "expired", "errored"},
+    "claimed": {"sent", "queued", "delivered", "timed_out", "errored"},  # delivered: from the inbox, or --no-enter
+    "sent": {"delivered", "timed_out", "claimed"},  # claimed: the last look failed, so Enter was never pressed
+}
+SYSTEM_KINDS = ("notice", "command")
+KEYBOARD_KINDS = ("command", "raw")  # typed as they stand, and meant for the running agent alone
+
+
+class Condition(NamedTuple):
+    """`--when PEER STATE DURATION`, or `--after PEER`, which has no state."""
+
+    peer: str
+    state: str | None = None
+    seconds: float = 0.0
+
+
+class Message(NamedTuple):
+    id: str
+    sender_id: str
+    sender: str  # names as they were when it was sent
+    from_channel: str
+    recipient_id: str
+    recipient: str
+    channel: str
+    body_id: int
+    size: int
+    created_at: float
+    updated_at: float
+    ready_at: float | None  # when its schedule ends; None until its conditions have all held at once
+    seq: int = 0
+    kind: Kind = "message"
+    status: Status = "queued"
+    by_user: bool = False
+    selector: str | None = None  # the address of a fan-out
+    thread: str | None = None
+    about: str | None = None  # the message that a notice or a reply is about
+    mode: Mode = "parked"
+    gate: Gate = "done"
+    not_before: float | None = None
+    conditions: tuple[Condition, ...] = ()
+    force: bool = False
+    enter: bool = True
+    prefix: bool = True
+    wait: str | None = None  # the watcher's token of a sender that has not had its reply yet
+    turn_id: str | None = None
+    reader: str | None = None  # the watcher's token of the `rsup inbox` that claimed it
+    announced: bool = False  # its recipient was told to fetch it
+    noticed: bool = False  # its sender was told that it is still queued
+    path: Literal["typed", "staged", "inbox"] | None = None
+    file: str | None = None
+    reason: str = ""
+
+    @property
+    def open(self) -> bool:
+        return self.status in NEXT_STATUSES
+
+
+class Body(NamedTuple):
+    id: int
+    size: int
+
+
+def keep_body(store: Store, content: bytes) -> Body:
+    return Body(store.insert("bodies", content=content), len(content))
+
+
+def content(store: Store, message: Message, limit: int | None = None) -> bytes:
+    return (
+        store.value("SELECT substr(content, 1, ?) FROM bodies WHERE id = ?", limit or message.size, message.body_id)
+        or b""
+    )
+
+
+def text(store: Store, message: Message, limit: int | None = None) -> str:
+    return content(store, message, limit).decode(errors="replace")
+
+
+def ready_at(not_before: float | None, conditions: tuple[Condition, ...]) -> float | None:
+    return None if conditions else not_before or time.time()
+
+
+def post(store: Store, sender: Peer, recipient: Peer, body: Body, **options: Any) -> Message:
+    now = time.time()
+    message = Message(
+        new_id("msg"),
+        *(sender.id, sender.name, sender.channel),
+        *(recipient.id, recipient.name, recipient.channel or sender.channel),
+        *body,
+        created_at=now,
+        updated_at=now,
+        ready_at=ready_at(options.get("not_before"), options.get("conditions", ())),
+        **options,
+    )
+    message = message._replace(seq=store.insert("messages", **message._asdict() | {"seq": None}))
+    store.ring(sender.id)  # its supervisor keeps the time for the notice that it is still queued
+    _announce(store, message, "queued", "")
+    return message
+
+
+def change(store: Store, message: Message, what: str, detail: str = "", **columns: Any) -> Message:
+    """Alter a record, and put `what` on its timeline."""
+    columns["updated_at"] = time.time()
+    store.update("messages", message.id, **columns)
+    message = message._replace(**columns)
+    _announce(store, message, what, detail)
+    return message
+
+
+def advance(store: Store, message: Message, status: Status, reason: str = "", **columns: Any) -> Message:
+    if status not in NEXT_STATUSES.get(message.status, ()):
+        raise ValueError(f"{message.id} cannot go from {message.status} to {status}")
+    return change(store, message, status, reason, status=status, reason=reason, **columns)
+
+
+def select(store: Store, where: str, *values: object) -> list[Message]:
+    return [_restored(message) for message in store.select(Message, f"messages WHERE {where}", *values)]
+
+
+def get(store: Store, message_id: str) -> Message:
+    return select(store, "id = ?", message_id)[0]
+
+
+def find(store: Store, prefix: str) -> Message:
+    return _restored(store.by_prefix(Message, "messages", "msg", prefix))
+
+
+def queue(store: Store, peer_id: str) -> list[Message]:
+    """A peer's open messages, oldest first."""
+    return select(store, f"recipient_id = ? AND {OPEN} ORDER BY seq", peer_id)
+
+
+def all_open(store: Store) -> list[Message]:
+    return sorted(select(store, f"{OPEN} ORDER BY recipient_id"), key=lambda message: message.seq)
+
+
+def awaited(store: Store) -> list[Message]:
+    return select(store, "wait IS NOT NULL")
+
+
+def open_counts(store: Store) -> dict[str, int]:
+    return dict(store.run(f"SELECT recipient_id, count(*) FROM messages WHERE {OPEN} GROUP BY recipient_id"))
+
+
+def _restored(message: Message) -> Message:
+    return message._replace(conditions=tuple(Condition(*stored[:3]) for stored in message.conditions))
+
+
+def _announce(store: Store, message: Message, what: str, detail: str) -> None:
+    facts = {"sender": message.sender, "size": message.size, "path": message.path, "file": message.file}
+    events.record(store, message.recipient, what, detail, message_id=message.id, **facts)
+    store.ring(message.recipient_id)

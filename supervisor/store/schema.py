@@ -1,0 +1,57 @@
+"""The store's format. Supervisors outlive upgrades, so a migration only adds, and code names the columns it uses."""
+
+APPLICATION_ID = int.from_bytes(b"rsup")
+
+OPEN = "status IN ('queued', 'claimed', 'sent')"
+
+# Step N takes the store from format N to format N + 1. A released step never changes.
+MIGRATIONS = (
+    f"""
+    CREATE TABLE peers (
+        id TEXT PRIMARY KEY, name TEXT NOT NULL, role TEXT NOT NULL, kind TEXT NOT NULL,
+        channel TEXT NOT NULL, project TEXT NOT NULL, cwd TEXT NOT NULL,
+        started_at REAL NOT NULL, ended_at REAL, attended_at REAL NOT NULL,
+        pid INTEGER, supervisor_pid INTEGER, anchor TEXT, notify BOOLEAN NOT NULL, command JSON, conversation TEXT
+    );
+    CREATE TABLE names (name TEXT PRIMARY KEY, peer_id TEXT NOT NULL);
+    INSERT INTO peers (id, name, role, kind, channel, project, cwd, started_at, attended_at, notify)
+        VALUES ('user', 'user', 'user', 'user', '', '', '', 0, 0, 0);
+
+    CREATE TABLE bodies (id INTEGER PRIMARY KEY, content BLOB NOT NULL);
+    CREATE TABLE messages (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, status TEXT NOT NULL,
+        sender_id TEXT NOT NULL, sender TEXT NOT NULL, from_channel TEXT NOT NULL, by_user BOOLEAN NOT NULL,
+        recipient_id TEXT NOT NULL, recipient TEXT NOT NULL, channel TEXT NOT NULL,
+        selector TEXT, thread TEXT, about TEXT, body_id INTEGER NOT NULL, size INTEGER NOT NULL,
+        mode TEXT NOT NULL, gate TEXT NOT NULL, not_before REAL, conditions JSON NOT NULL, ready_at REAL,
+        force BOOLEAN NOT NULL, enter BOOLEAN NOT NULL, prefix BOOLEAN NOT NULL,
+        wait TEXT, turn_id TEXT, reader TEXT, announced BOOLEAN NOT NULL, noticed BOOLEAN NOT NULL,
+        path TEXT, file TEXT, reason TEXT NOT NULL, created_at REAL NOT NULL, updated_at REAL NOT NULL
+    );
+    CREATE INDEX messages_open ON messages (recipient_id, seq) WHERE {OPEN};
+    CREATE INDEX messages_open_by_sender ON messages (sender_id, seq) WHERE {OPEN};
+    CREATE INDEX messages_awaited ON messages (wait) WHERE wait IS NOT NULL;
+    CREATE INDEX messages_by_agents ON messages (created_at) WHERE NOT by_user AND kind = 'message';
+    CREATE INDEX messages_by_pair ON messages (recipient_id, sender_id, created_at);
+    CREATE INDEX messages_by_lane ON messages (channel, from_channel, kind, status);
+    CREATE INDEX messages_by_body ON messages (body_id);
+
+    CREATE TABLE events (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, peer TEXT NOT NULL, what TEXT NOT NULL,
+        detail TEXT NOT NULL, message_id TEXT, sender TEXT, size INTEGER, path TEXT, file TEXT
+    );
+    CREATE INDEX events_by_message ON events (message_id) WHERE message_id IS NOT NULL;
+
+    CREATE TABLE turns (
+        id TEXT PRIMARY KEY, peer_id TEXT NOT NULL, started_at REAL NOT NULL, ended_at REAL,
+        outcome TEXT, source TEXT, prompt TEXT NOT NULL, reply TEXT NOT NULL
+    );
+    CREATE INDEX turns_by_peer ON turns (peer_id, started_at);
+
+    CREATE TABLE threads (id TEXT PRIMARY KEY, title TEXT NOT NULL, creator TEXT NOT NULL, created_at REAL NOT NULL);
+    CREATE TABLE members (thread TEXT NOT NULL, peer_id TEXT NOT NULL, PRIMARY KEY (thread, peer_id));
+    CREATE INDEX messages_by_thread ON messages (thread, seq) WHERE thread IS NOT NULL
+    """,
+)
+
+FORMAT = len(MIGRATIONS)

@@ -1,0 +1,42 @@
+"""Each agent's turns: what it was asked and what it finally answered."""
+
+import time
+from typing import Literal, NamedTuple
+
+from rsup.supervisor.store.db import Store
+
+Outcome = Literal["completed", "failed", "interrupted", "stopped"]
+
+
+class Turn(NamedTuple):
+    id: str
+    peer_id: str
+    started_at: float
+    ended_at: float | None = None
+    outcome: Outcome | None = None
+    source: Literal["transcript", "screen"] | None = None
+    prompt: str = ""
+    reply: str = ""
+
+
+def save(store: Store, turn: Turn) -> None:
+    with store.writing(durable=False):
+        store.run("DELETE FROM turns WHERE id = ?", turn.id)
+        store.insert("turns", **turn._asdict())
+
+
+def get(store: Store, turn_id: str | None) -> Turn | None:
+    found = store.select(Turn, "turns WHERE id = ?", turn_id)
+    return found[0] if found else None
+
+
+def latest(store: Store, peer_id: str, limit: int) -> list[Turn]:
+    return store.select(Turn, "turns WHERE peer_id = ? ORDER BY started_at DESC LIMIT ?", peer_id, limit)[::-1]
+
+
+def stop_open(store: Store, peer_id: str) -> None:
+    store.run(
+        "UPDATE turns SET ended_at = ?, outcome = 'stopped' WHERE peer_id = ? AND ended_at IS NULL",
+        time.time(),
+        peer_id,
+    )

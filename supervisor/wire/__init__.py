@@ -1,0 +1,1 @@
+"""How commands reach a supervisor: its socket, its agent's door, and the framing on both."""

@@ -1,0 +1,98 @@
+"""Requests and answers as one JSON object a line, on a socket or a pair of pipes, with every wait bounded."""
+
+import json
+import os
+import select
+import time
+from typing import Any
+
+from rsup.supervisor.errors import RsupError, TooSlow, Unreachable, UsageError
+
+VERSION = 1
+Json = dict[str, Any]
+
+
+def encode(value: Json) -> bytes:
+    return json.dumps(value).encode() + b"\n"
+
+
+def decode_request(line: bytes) -> Json:
+    if not line.strip():
+        raise UsageError("empty request")
+    try:
+        request = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"malformed request: {error}") from None
+    if not isinstance(request, dict) or not isinstance(request.get("op"), str):
+        raise UsageError('malformed request: it must be a JSON object with an "op"')
+    if request.pop("version", None) != VERSION:
+        raise UsageError(f'this supervisor speaks version {VERSION}: the request needs "version": {VERSION}')
+    return request
+
+
+def refusal(error: RsupError) -> Json:
+    return {"ok": False, "error": str(error), "exit_code": error.exit_code}
+
+
+def accepted(answer: Json) -> Json:
+    """The answer, unless it is a refusal, which is raised."""
+    if not answer["ok"]:
+        raise (UsageError if answer["exit_code"] == UsageError.exit_code else RsupError)(answer["error"])
+    return answer
+
+
+def deadline_in(seconds: float | None) -> float | None:
+    return None if seconds is None else time.monotonic() + seconds
+
+
+def write(fd: int, data: bytes, deadline: float | None) -> None:
+    """Write all of `data` to a non-blocking descriptor."""
+    rest = memoryview(data)
+    while rest:
+        if not select.select([], [fd], [], _left(deadline))[1]:
+            raise TooSlow("did not answer in time")
+        try:
+            rest = rest[os.write(fd, rest) :]
+        except BlockingIOError:
+            continue
+        except OSError:
+            raise Unreachable("hung up") from None
+
+
+class Reader:
+    """Lines from a non-blocking descriptor. `rest` is what has been read past the last line."""
+
+    def __init__(self, fd: int, limit: int | None = None) -> None:
+        self.rest = bytearray()
+        self._fd, self._limit = fd, limit
+
+    def line(self, deadline: float | None) -> bytes:
+        searched = 0
+        while (end := self.rest.find(b"\n", searched)) < 0:
+            searched = len(self.rest)
+            if self._limit and searched > self._limit:
+                raise UsageError(f"oversized request: the limit is {self._limit} bytes")
+            self.rest += self._read(deadline)
+        line = bytes(self.rest[:end])
+        del self.rest[: end + 1]
+        return line
+
+    def answer(self, deadline: float | None) -> Json:
+        return accepted(json.loads(self.line(deadline)))
+
+    def _read(self, deadline: float | None) -> bytes:
+        if not select.select([self._fd], [], [], _left(deadline))[0]:
+            raise TooSlow("did not answer in time")
+        try:
+            data = os.read(self._fd, 1 << 18)
+        except BlockingIOError:
+            return b""
+        except OSError:
+            data = b""
+        if not data:
+            raise Unreachable("hung up")
+        return data
+
+
+def _left(deadline: float | None) -> float | None:
+    return None if deadline is None else max(deadline - time.monotonic(), 0)
