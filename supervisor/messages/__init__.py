@@ -1,0 +1,1 @@
+"""Messages: who they go to, when they may go, the line they become, and what follows."""

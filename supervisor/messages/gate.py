@@ -1,0 +1,186 @@
+"""May it go now? The one decision behind delivery, receipts and `rsup message show`. It holds no clock and no store."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from rsup.config.states import State
+from rsup.supervisor import durations
+from rsup.supervisor.messages.presence import Presence
+from rsup.supervisor.store.mail import KEYBOARD_KINDS, Condition, Gate, Message
+from rsup.supervisor.store.peers import Peer
+
+OPENS: dict[Gate, set[State]] = {"done": {State.IDLE}, "any": {State.IDLE, State.FAILED}}
+GATED = {State.IDLE, State.WORKING, State.FAILED, State.PAUSED}  # the other states have rows of their own
+
+
+class Other(NamedTuple):
+    """A peer that a condition names."""
+
+    presence: Presence
+    has_due_mail: bool
+
+
+class World(NamedTuple):
+    recipient: Peer
+    presence: Presence
+    queue: Sequence[Message]  # its open messages, oldest first
+    others: Mapping[str, Other]  # by name
+    now: float
+
+
+class Obstacle(NamedTuple):
+    reason: str
+    remedy: str = ""
+
+
+class Row(NamedTuple):
+    name: str
+    obstacle: Obstacle | None
+
+
+def check(message: Message, world: World) -> list[Row]:
+    return [Row(name, rule(message, world)) for name, rule in ROWS.items()]
+
+
+def verdict(message: Message, world: World) -> Row | None:
+    """The first row that fails, or None if the message may go."""
+    return next((row for row in check(message, world) if row.obstacle), None)
+
+
+def is_ready(message: Message, world: World) -> bool:
+    """Whether its schedule and conditions are met. Until then it stands out of line, and blocks nobody."""
+    return not (_schedule(message, world) or _after(message, world) or _when(message, world))
+
+
+def next_batch(world: World) -> list[Message]:
+    """The messages to type now, as one turn: exactly those of one lane that have no verdict against them."""
+    for urgent in (True, False):
+        lane = _lane(world, urgent)
+        if lane and not verdict(lane[0], world):
+            followers = takewhile(lambda later: _rides(lane[0], later) and not _gate(later, world), lane[1:])
+            return [lane[0], *followers]
+    return []
+
+
+def next_change(world: World) -> float | None:
+    """The next moment at which time alone can make a message ready."""
+    moments = [message.not_before for message in world.queue if message.not_before]
+    for message in world.queue:
+        for condition in _pending(message):
+            if condition.state and (other := world.others.get(condition.peer)):
+                moments.append(other.presence.since + condition.seconds)
+    return min((moment for moment in moments if moment > world.now), default=None)
+
+
+def _pending(message: Message) -> tuple[Condition, ...]:
+    return message.conditions if message.ready_at is None else ()
+
+
+def _push(message: Message, flags: str = "") -> str:
+    return f"rsup message steer {message.id}{flags}"
+
+
+def _schedule(message: Message, world: World) -> Obstacle | None:
+    if message.not_before and message.not_before > world.now:
+        remedy = f"rsup message edit {message.id} --no-schedule"
+        return Obstacle(f"scheduled for {durations.moment(message.not_before)}", remedy)
+    return None
+
+
+def _after(message: Message, world: World) -> Obstacle | None:
+    for name in (condition.peer for condition in _pending(message) if not condition.state):
+        other = world.others.get(name)
+        state = other.presence.state if other else State.EXITED
+        if not other or state not in OPENS[message.gate]:
+            return Obstacle(f"after {name}, which is {state}", _push(message))
+        if other.has_due_mail:
+            return Obstacle(f"after {name}, which still has mail to take", _push(message))
+    return None
+
+
+def _when(message: Message, world: World) -> Obstacle | None:
+    for name, state, seconds in (condition for condition in _pending(message) if condition.state):
+        other = world.others.get(name)
+        if not other or other.presence.state != state or world.now < other.presence.since + seconds:
+            return Obstacle(f"until {name} has been {state} for {durations.brief(seconds)}", _push(message))
+    return None
+
+
+def _lane(world: World, urgent: bool) -> list[Message]:
+    """Steering and interrupting messages keep their order, and pass the parked ones."""
+    return [
+        message
+        for message in world.queue
+        if message.status == "queued"
+        and (message.mode != "parked") == urgent
+        and not message.announced
+        and is_ready(message, world)
+    ]
+
+
+def _rides(older: Message, later: Message) -> bool:
+    """Whether the two can share a turn. A command, or a message whose sender waits, has one to itself."""
+    shares = all(m.kind not in KEYBOARD_KINDS and not m.wait and m.enter and m.prefix for m in (older, later))
+    return shares and (older.mode, older.force) == (later.mode, later.force)
+
+
+def _fifo(message: Message, world: World) -> Obstacle | None:
+    for other in world.queue:
+        if other.status != "queued" and other.id != message.id:
+            return Obstacle(f"{other.id} is going in first")
+    for older in _lane(world, message.mode != "parked"):
+        if older.seq >= message.seq:
+            break
+        if not _rides(older, message) or (_gate(older, world) and not _gate(message, world)):
+            return Obstacle(f"behind {older.id}", f"rsup message show {older.id}")
+    return None
+
+
+def _agent(message: Message, world: World) -> Obstacle | None:
+    presence, name = world.presence, world.recipient.name
+    if world.recipient.role != "agent" or message.announced:
+        return Obstacle(f"in the inbox, until {name} runs `rsup inbox`")
+    if presence.state in (State.STARTING, State.COMPACTING):
+        return Obstacle(presence.state)
+    if presence.state is State.UNKNOWN and not (message.force and presence.answering):
+        return Obstacle(f"unknown: {presence.detail}", f"rsup explain {name}")
+    return None
+
+
+def _gate(message: Message, world: World) -> Obstacle | None:
+    state = world.presence.state
+    if message.mode != "parked" or state not in GATED or state in OPENS[message.gate]:
+        return None
+    if state is State.FAILED:
+        return Obstacle("failed: its last turn ended in an error", f"rsup message edit {message.id} --on any")
+    return Obstacle("paused at a provider's limit" if state is State.PAUSED else state, _push(message))
+
+
+def _ask(message: Message, world: World) -> Obstacle | None:
+    presence = world.presence
+    if presence.state is State.PROMPT and not message.force:
+        return Obstacle("prompt: a dialog or menu is open", f"rsup asks {world.recipient.name}")
+    if presence.draft:
+        return Obstacle("draft: the user has text in the composer", f"rsup attach {world.recipient.name}")
+    return Obstacle(presence.hold) if presence.hold else None
+
+
+def _pane(message: Message, world: World) -> Obstacle | None:
+    if world.presence.state is State.EXITED:
+        return Obstacle("exited: it waits in the mailbox", f"rsup resume {world.recipient.name}")
+    if world.presence.state is State.SHELL:
+        return Obstacle(f"shell: {world.presence.detail}")
+    return None
+
+
+ROWS: dict[str, Callable[[Message, World], Obstacle | None]] = {
+    "schedule": _schedule,
+    "after": _after,
+    "when": _when,
+    "fifo": _fifo,
+    "agent": _agent,
+    "gate": _gate,
+    "ask": _ask,
+    "pane": _pane,
+}

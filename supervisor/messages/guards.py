@@ -1,0 +1,109 @@
+"""What a message may not be or do. Each refusal says what the sender can do instead. No rate limit binds the user."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+
+from rsup.config.settings import Limits
+from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.store import bells, mail, peers, turns
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.mail import Condition, Message
+from rsup.supervisor.store.peers import Peer
+
+LARGEST_BODY = 16 * 1024 * 1024
+BY_AGENTS = "SELECT count(*) FROM messages WHERE NOT by_user AND kind = 'message' AND created_at > ?"
+BY_PAIR = f"{BY_AGENTS} AND sender_id = ? AND recipient_id = ?"
+
+
+def check_body(body: bytes) -> None:
+    if len(body) > LARGEST_BODY:
+        raise RsupError("the body is over the limit of 16 MiB, so nothing was sent; send the path of a file instead")
+    if not body.strip():
+        raise UsageError("the text is empty, so nothing was sent")
+
+
+def require_user(caller: Peer, what: str) -> None:
+    if caller.role != "user":
+        raise RsupError(f"{what} is for the user alone, and this command runs as {caller.name}")
+
+
+def check_may_send_raw(limits: Limits) -> None:
+    if not limits.agents_may_send_raw:
+        raise RsupError(
+            'raw input is for the user alone; use `rsup message NAME "text"`.'
+            " The user can allow it with limits.agents_may_send_raw"
+        )
+
+
+def check_rates(store: Store, limits: Limits, sender: Peer, recipients: Sequence[Peer]) -> None:
+    minute_ago = time.time() - 60
+    if limits.total_per_minute and store.value(BY_AGENTS, minute_ago) + len(recipients) > limits.total_per_minute:
+        raise RsupError(
+            f"not sent: agents may send {limits.total_per_minute} messages a minute in all"
+            " (limits.total_per_minute). Wait a minute, then send one message that says everything"
+        )
+    for recipient in recipients:
+        if (
+            limits.pair_per_minute
+            and store.value(BY_PAIR, minute_ago, sender.id, recipient.id) >= limits.pair_per_minute
+        ):
+            raise RsupError(
+                f"not sent: you may send {recipient.name} {limits.pair_per_minute} messages a minute"
+                " (limits.pair_per_minute). Wait a minute, then send one message that says everything"
+            )
+        if limits.exchange and recipient.role != "user" and _exchanged(store, sender, recipient) >= limits.exchange:
+            raise RsupError(
+                f"not sent: you and {recipient.name} have exchanged {limits.exchange} messages with no word from"
+                ' the user (limits.exchange). Stop here, and report to them: rsup message user "..."'
+            )
+
+
+def _exchanged(store: Store, one: Peer, other: Peer) -> int:
+    since = max(peers.get(store, peer.id).attended_at for peer in (one, other))
+    return sum(store.value(BY_PAIR, since, *pair) for pair in {(one.id, other.id), (other.id, one.id)})
+
+
+def check_no_deadlock(store: Store, sender: Peer, recipient: Peer) -> None:
+    """Refuse a wait on a peer that is itself, through any chain of waits, waiting on the sender."""
+    if recipient.id == sender.id:
+        raise RsupError("not sent: you cannot wait for your own reply; send it without --wait")
+    waits: dict[str, list[tuple[str, Message]]] = {}
+    for message in mail.awaited(store):
+        turn = turns.get(store, message.turn_id)
+        if not (turn and turn.outcome) and bells.is_watching(store.roster, message.wait or ""):
+            waits.setdefault(message.sender_id, []).append((message.recipient_id, message))
+    if closing := _edge_into(waits, recipient.id, sender.id):
+        raise RsupError(
+            f"not sent: waiting on {recipient.name} would deadlock, because {closing.sender} is waiting for your reply"
+            f" to {closing.id}. End your turn to answer it, or send without --wait"
+        )
+
+
+def check_conditions(store: Store, recipient: Peer, conditions: Iterable[Condition]) -> None:
+    """Refuse a condition on a peer whose own mail is held, through any chain, by a condition on the recipient."""
+    names = peers.names(store)
+    holds: dict[str, list[tuple[str, Message]]] = {}
+    for message in mail.all_open(store):
+        for condition in message.conditions if message.ready_at is None else ():
+            holds.setdefault(message.recipient_id, []).append((names.get(condition.peer, ""), message))
+    for condition in conditions:
+        watched = names.get(condition.peer, "")
+        if watched == recipient.id and not condition.state:
+            raise RsupError(f"not sent: a message to {recipient.name} cannot come --after {condition.peer} itself")
+        if watched != recipient.id and (closing := _edge_into(holds, watched, recipient.id)):
+            raise RsupError(
+                f"not sent: these conditions would wait on each other, because {closing.id} to {closing.recipient}"
+                f" is held until {recipient.name} is ready. Cancel it, or drop the condition on {condition.peer}"
+            )
+
+
+def _edge_into(edges: Mapping[str, list[tuple[str, Message]]], start: str, goal: str) -> Message | None:
+    """The message that ends a path from `start` to `goal`, if there is such a path."""
+    reached = [start]
+    for node in reached:
+        for target, message in edges.get(node, ()):
+            if target == goal:
+                return message
+            if target not in reached:
+                reached.append(target)
+    return None

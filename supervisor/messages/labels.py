@@ -1,0 +1,49 @@
+"""How a message is presented: who it is from and how it was addressed in a line, and its fields in JSON."""
+
+from rsup.supervisor.store.mail import Message
+from rsup.supervisor.wire.lines import Json
+
+LONGEST_SELECTOR = 60
+
+
+def sender_of(message: Message) -> str:
+    if not message.prefix:
+        return ""
+    return message.sender if message.sender_id in ("user", "rsup") else f"#{message.sender}"
+
+
+def note_of(message: Message) -> str:
+    notes = []
+    if message.kind == "reply":
+        notes.append(f"reply to {message.about}")
+    if message.thread:
+        notes.append(f"thread {message.thread}")
+    elif message.selector:
+        notes.append(f"to {message.selector}" if len(message.selector) <= LONGEST_SELECTOR else "to several peers")
+    return ", ".join(notes)
+
+
+def record(message: Message, text: str) -> Json:
+    return {
+        "message_id": message.id,
+        "kind": message.kind,
+        "sender": message.sender,
+        "to": message.recipient,
+        "status": message.status,
+        "reason": message.reason,
+        "text": text,
+        "size": message.size,
+        "channel": message.channel,
+        "selector": message.selector,
+        "thread": message.thread,
+        "mode": message.mode,
+        "on": message.gate,
+        "schedule": message.not_before,
+        "conditions": [condition._asdict() for condition in message.conditions],
+        "force": message.force,
+        "enter": message.enter,
+        "path": message.path,
+        "file": message.file,
+        "created_at": message.created_at,
+        "updated_at": message.updated_at,
+    }

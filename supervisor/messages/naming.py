@@ -1,0 +1,86 @@
+"""Who gets which name. Mail follows a name, and a name with mail goes only to a successor or to one who asks for it."""
+
+import re
+from itertools import count
+
+from rsup.config import paths
+from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.messages import notices, roll
+from rsup.supervisor.messages.reserved import RESERVED
+from rsup.supervisor.store import mail, peers, threads
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.store.schema import OPEN
+
+
+def valid_name(given: str) -> str:
+    name = given.lower().lstrip("#@")
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", name):
+        raise UsageError(f"{given!r} cannot be a name: use a letter, then up to 31 letters, digits, - or _")
+    if name in RESERVED or name in paths.profile_files() or name.startswith(("msg_", "thr_")):
+        raise UsageError(f"{name!r} cannot be a name: it is a command, a kind of agent, an id or a special address")
+    return name
+
+
+def prefix_of(kind: str) -> str:
+    return (re.sub(r"[^a-z]", "", kind.lower()) + "xx")[:2]
+
+
+def join(store: Store, newcomer: Peer, prefix: str) -> Peer:
+    """Add a peer, under the name that it asks for or else the best free one. Belongs in a transaction."""
+    name = newcomer.name or _choose(store, newcomer, prefix)
+    previous = peers.holder(store, name)
+    if previous and (previous := roll.checked(store, previous)).ended_at is None:
+        raise RsupError(f"the name {name} is taken by a running {previous.kind} in {previous.cwd}")
+    store.insert("peers", **newcomer._asdict())
+    peers.give_name(store, name, newcomer.id)
+    if previous and (newcomer.name or _succeeds(newcomer, previous)):
+        _hand_over(store, previous, newcomer._replace(name=name))
+    return newcomer._replace(name=name)
+
+
+def retarget(store: Store, name: str, old: Peer, new: Peer) -> None:
+    """Move `name`, with its mail and threads. The new holder still answers to the names that it had."""
+    peers.give_name(store, name, new.id)
+    kept = [other for other, peer_id in peers.names(store).items() if peer_id == old.id]
+    _hand_over(store, old, new._replace(name=name), only=name if kept else None)
+    notices.post(store, new._replace(name=name), f"You now also answer to {name}, and your messages carry that name.")
+    if old.name == name and (kept or old.running):
+        fallback = kept[0] if kept else _choose(store, old, prefix_of(old.kind), for_heir=False)
+        peers.give_name(store, fallback, old.id)
+        if old.running:
+            notices.post(store, old._replace(name=fallback), f"The name {name} has moved. You are now {fallback}.")
+
+
+def _succeeds(newcomer: Peer, previous: Peer) -> bool:
+    return (newcomer.kind, newcomer.project) == (previous.kind, previous.project)
+
+
+def _choose(store: Store, newcomer: Peer, prefix: str, for_heir: bool = True) -> str:
+    """The name of an exited forerunner that has mail waiting, else the lowest free number."""
+    by_id, waiting = {peer.id: peer for peer in roll.everyone(store)}, mail.open_counts(store)
+    holders = {name: by_id[peer_id] for name, peer_id in peers.names(store).items()}
+    taken = {name for name, peer in holders.items() if peer.ended_at is None or peer.id in waiting}
+    inherited = [
+        name
+        for name in sorted(taken, key=lambda name: (len(name), name))
+        if re.fullmatch(rf"{prefix}\d+", name) and holders[name].ended_at and _succeeds(newcomer, holders[name])
+    ]
+    if inherited and for_heir:
+        return inherited[0]
+    return next(name for number in count(1) if (name := f"{prefix}{number}") not in taken)
+
+
+def _hand_over(store: Store, old: Peer, new: Peer, only: str | None = None) -> None:
+    for message in mail.queue(store, old.id):
+        if message.status == "queued" and message.kind not in mail.KEYBOARD_KINDS and only in (None, message.recipient):
+            moved = {"recipient_id": new.id, "channel": new.channel, "announced": False}
+            mail.change(store, message, "moved", f"to the {new.kind} that now has the name", **moved)
+    if only in (None, old.name):
+        threads.hand_over(store, old.id, new.id)
+    if not only and not old.running:  # notices and late replies about what it sent go to its heir
+        store.run(
+            f"UPDATE messages SET sender_id = ? WHERE sender_id = ? AND ({OPEN} OR wait IS NOT NULL)",
+            new.id,
+            old.id,
+        )

@@ -1,0 +1,61 @@
+"""What rsup itself tells a sender. A message causes at most one notice of each kind, and a notice causes none."""
+
+from typing import Any
+
+from rsup.supervisor.store import bells, mail, peers, turns
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.mail import Message, Status
+from rsup.supervisor.store.peers import USER, Peer
+
+RSUP = Peer("rsup", "rsup", "user", "rsup", channel="", project="", cwd="", started_at=0, attended_at=0)
+STILL_QUEUED = "still queued"
+
+
+def post(store: Store, recipient: Peer, text: str, **options: Any) -> Message:
+    body = mail.keep_body(store, text.encode(errors="replace"))
+    return mail.post(store, RSUP._replace(channel=recipient.channel), recipient, body, kind="notice", **options)
+
+
+def tell_sender(store: Store, message: Message, news: str, topic: str = "") -> None:
+    """Tell whoever wrote the message, unless they wait for its reply and so will see for themselves."""
+    waiting = message.wait and bells.is_watching(store.roster, message.wait)
+    if message.kind in ("message", "raw") and not waiting:
+        author = peers.get(store, USER if message.by_user else message.sender_id)
+        text = f"Your message {message.id} to {message.recipient} {news}"
+        post(store, author._replace(channel=message.from_channel), text, about=message.id, reason=topic)
+
+
+def finish(store: Store, message: Message, status: Status, reason: str = "", tell: bool = True, **columns: Any) -> None:
+    """Give a message its final status, and tell its sender if that is not `delivered`."""
+    if status != "delivered":
+        columns["wait"] = None
+    mail.advance(store, message, status, reason, **columns)
+    if message.noticed:
+        for notice in mail.queue(store, message.sender_id):
+            if (notice.about, notice.reason, notice.status) == (message.id, STILL_QUEUED, "queued"):
+                mail.advance(store, notice, "expired", "the message is no longer queued")
+    if tell and status != "delivered":
+        fate = "may not have been delivered" if status == "timed_out" else "was not delivered"
+        tell_sender(store, message, f"{fate} ({status}: {reason}). To send it again: rsup message requeue {message.id}")
+
+
+def forward_replies(store: Store) -> None:
+    """Mail each reply whose turn has ended to the agent that stopped waiting for it."""
+    for message in mail.awaited(store):
+        turn = turns.get(store, message.turn_id)
+        if not turn or not turn.outcome or bells.is_watching(store.roster, message.wait or ""):
+            continue
+        with store.writing():
+            if not mail.get(store, message.id).wait:
+                continue
+            store.update("messages", message.id, wait=None)
+            if message.by_user:
+                continue
+            if turn.outcome == "completed" and turn.reply.strip():
+                author, asker = peers.get(store, message.recipient_id), peers.get(store, message.sender_id)
+                body = mail.keep_body(store, turn.reply.encode(errors="replace"))
+                mail.post(store, author, asker, body, kind="reply", about=message.id, thread=message.thread)
+            else:
+                tell_sender(
+                    store, message, f"got no reply: the turn {turn.outcome}. See: rsup logs {message.recipient}"
+                )

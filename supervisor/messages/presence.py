@@ -1,0 +1,64 @@
+"""What a peer is doing right now. Only its supervisor knows, so this is asked for and never stored."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rsup.config.paths import Roster
+from rsup.config.states import State
+from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.wire import link
+from rsup.supervisor.wire.lines import Json
+
+PATIENCE = 1.0
+ANSWER_TIME = 0.3
+
+
+class Presence(NamedTuple):
+    state: State
+    since: float
+    draft: bool = False
+    hold: str = ""  # what, other than a dialog or a draft, keeps the keyboard from rsup
+    detail: str = ""  # why the state is `shell` or `unknown`
+    fault: str = ""
+    title: str = ""
+    attached: bool = False
+    last_key_at: float = 0.0
+    can_interrupt: bool = False
+    compact: str | None = None  # its command
+    tokens: int | None = None
+    window: int | None = None
+    answering: bool = True
+
+
+def of_each(
+    roster: Roster, peers: Sequence[Peer], patience: float = PATIENCE, deliver: bool = False
+) -> dict[str, Presence]:
+    """By peer id. With `deliver`, each first types what it can, for most of `patience`."""
+    asked = [peer for peer in peers if peer.running]
+    answers = link.ask_each(roster, asked, "status", patience, deliver_within=deliver * (patience - ANSWER_TIME))
+    return {peer.id: _parse(answers[peer.id]) if peer.id in answers else absent(peer) for peer in peers}
+
+
+def of(roster: Roster, peer: Peer) -> Presence:
+    return of_each(roster, [peer])[peer.id]
+
+
+def tell_user(roster: Roster, peers: Sequence[Peer], text: str) -> None:
+    """Raise a notification in the attached terminal that the user typed in last."""
+    present = of_each(roster, peers, patience=0.3)
+    attached = sorted((peer for peer in peers if present[peer.id].attached), key=lambda p: present[p.id].last_key_at)
+    link.ask_each(roster, attached[-1:], "notify", 0.3, text=text)
+
+
+def _parse(answer: Json) -> Presence:
+    known = {key: value for key, value in answer.items() if key in Presence._fields}
+    return Presence(**known)._replace(state=State(answer["state"]))
+
+
+def absent(peer: Peer) -> Presence:
+    if peer.running:
+        return Presence(State.UNKNOWN, time.time(), detail="its supervisor does not answer", answering=False)
+    if peer.ended_at is not None:
+        return Presence(State.EXITED, peer.ended_at)
+    return Presence(State.UNKNOWN, peer.started_at, detail="rsup did not start it")

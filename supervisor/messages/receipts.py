@@ -1,0 +1,54 @@
+"""What a sender is told at once: delivered, or queued and why."""
+
+from collections.abc import Mapping, Sequence
+
+from rsup.supervisor.messages import gate, presence, roll, survey
+from rsup.supervisor.messages.presence import Presence
+from rsup.supervisor.store import mail, peers
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.mail import Message
+from rsup.supervisor.wire.lines import Json
+
+PATIENCE = 1.5
+STOP_PATIENCE = 5.0  # for a turn to stop, after the interrupt key
+IN_FLIGHT = {"claimed": "being typed", "sent": "typed, and not yet confirmed"}
+
+
+def issue(
+    store: Store, messages: Sequence[Message], known: Mapping[str, Presence], warnings: Mapping[str, str]
+) -> list[Json]:
+    """Give the recipients a moment to take the messages, then say where each stands.
+
+    `known` is what they answered just before; one that was stuck then is not waited for again.
+    """
+    recipients = [peers.get(store, message.recipient_id) for message in messages]
+    awake = [peer for peer in recipients if peer.id not in known or known[peer.id].answering]
+    patience = PATIENCE + (STOP_PATIENCE + PATIENCE) * (messages[0].mode == "interrupt")
+    present = {**known, **presence.of_each(store.roster, awake, patience, deliver=True)}
+    if any(peer.role == "user" for peer in recipients) and not messages[0].by_user:
+        presence.tell_user(store.roster, roll.running(store), f"{messages[0].sender} wrote to you: rsup inbox")
+    return [_receipt(store, message, present[message.recipient_id], warnings) for message in messages]
+
+
+def standing(store: Store, message: Message, present: Presence) -> tuple[str, str]:
+    """Why the message is where it is, and the command that would move it."""
+    if message.status != "queued":
+        return message.reason or IN_FLIGHT.get(message.status, ""), ""
+    recipient = roll.checked(store, peers.get(store, message.recipient_id))
+    world = survey.world_of(store, recipient, present if recipient.running else presence.of(store.roster, recipient))
+    row = gate.verdict(message, world)
+    return row.obstacle if row and row.obstacle else (present.fault or "it is next", "")
+
+
+def _receipt(store: Store, sent: Message, present: Presence, warnings: Mapping[str, str]) -> Json:
+    if not present.answering:
+        roll.checked(store, peers.get(store, sent.recipient_id))
+    message = mail.get(store, sent.id)
+    reason, remedy = standing(store, message, present)
+    warning = warnings.get(sent.recipient, "")
+    if (sent.mode, message.mode) == ("interrupt", "parked"):
+        warning = (
+            f"{sent.recipient} was not seen to stop within {STOP_PATIENCE:.0f} s; the message waits for its turn to end"
+        )
+    fields = {"reason": reason, "remedy": remedy, "warning": warning}
+    return {"message_id": message.id, "to": message.recipient, "status": message.status, **fields}

@@ -1,0 +1,42 @@
+"""Gathers what the gate decides on: a recipient's queue, and the peers that its conditions name."""
+
+import time
+from collections.abc import Sequence
+
+from rsup.supervisor.messages import gate, presence, roll
+from rsup.supervisor.messages.gate import Other, World
+from rsup.supervisor.messages.presence import Presence
+from rsup.supervisor.store import mail, peers
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.peers import Peer
+
+
+def watched_peers(store: Store, queue: Sequence[mail.Message]) -> dict[str, Peer]:
+    names = {condition.peer for message in queue if message.ready_at is None for condition in message.conditions}
+    return {name: roll.checked(store, peer) for name in names if (peer := peers.holder(store, name))}
+
+
+def world_of(store: Store, recipient: Peer, own: Presence) -> World:
+    queue = mail.queue(store, recipient.id)
+    watched = watched_peers(store, queue)
+    # Mail first, then state: a message that is no longer due has already made its recipient busy.
+    due = {name: _has_due_mail(store, peer) for name, peer in watched.items()}
+    present = presence.of_each(store.roster, list(watched.values()))
+    others = {name: Other(present[peer.id], due[name]) for name, peer in watched.items()}
+    return World(recipient, own, queue, others, time.time())
+
+
+def release(store: Store, world: World) -> bool:
+    """Record the conditions that now all hold, so that they stay met while the recipient is busy. True if any."""
+    met = [message for message in world.queue if message.ready_at is None and gate.is_ready(message, world)]
+    for message in met:
+        with store.writing():
+            if mail.get(store, message.id) == message:
+                store.ring(message.sender_id)
+                mail.change(store, message, "released", "its conditions are met", ready_at=world.now)
+    return bool(met)
+
+
+def _has_due_mail(store: Store, peer: Peer) -> bool:
+    now = time.time()
+    return any(message.ready_at is not None and message.ready_at <= now for message in mail.queue(store, peer.id))

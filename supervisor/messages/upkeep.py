@@ -1,0 +1,107 @@
+"""What falls due with time: the notice that a message is still queued, expiry, and the end of retention."""
+
+import shutil
+import time
+from contextlib import suppress
+
+from rsup.config import settings
+from rsup.config.settings import Retention
+from rsup.supervisor.messages import gate, notices, presence, roll, survey
+from rsup.supervisor.store import bells, locks, mail, peers
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.mail import Message
+from rsup.supervisor.store.schema import OPEN
+
+DAY = 86400
+SWEEP_EVERY = 3600
+COMMAND_LIFE = 1800  # after this, an automatic command no longer fits what the agent is doing
+READING_TIME = DAY  # a running agent's staged files are kept at least this long, so that they outlive its turn
+
+
+def tell_if_stuck(store: Store, sender_id: str) -> float | None:
+    """Send this sender the notices that are due. Returns when the next one may be."""
+    unnoticed = f"sender_id = ? AND {OPEN} AND kind = 'message' AND NOT (noticed OR by_user) AND ready_at IS NOT NULL"
+    if not store.value(f"SELECT 1 FROM messages WHERE {unnoticed} LIMIT 1", sender_id):
+        return None
+    now, patience = time.time(), settings.load().delivery.tell_sender_after
+    for message in mail.select(store, f"{unnoticed} AND ready_at <= ?", sender_id, now - patience):
+        _tell_stuck(store, message)
+    oldest = store.value(f"SELECT min(ready_at) FROM messages WHERE {unnoticed}", sender_id)
+    return None if oldest is None else oldest + patience if oldest + patience > now else now + 5
+
+
+def _tell_stuck(store: Store, message: Message) -> None:
+    recipient = roll.checked(store, peers.get(store, message.recipient_id))
+    row = gate.verdict(message, survey.world_of(store, recipient, presence.of(store.roster, recipient)))
+    with store.writing():
+        message = mail.get(store, message.id)
+        if message.status != "queued" or message.noticed:
+            return
+        store.update("messages", message.id, noticed=True)
+        if row and row.obstacle and recipient.role != "user":
+            news = f"is still queued ({row.obstacle.reason}). Do not send it again. See: rsup message show {message.id}"
+            notices.tell_sender(store, message, news, notices.STILL_QUEUED)
+
+
+def free_abandoned(store: Store, peer_id: str) -> None:
+    """Return to the queue what an `rsup inbox` had claimed when it died, and expire stale automatic commands."""
+    for message in mail.queue(store, peer_id):
+        abandoned = message.reader and not bells.is_watching(store.roster, message.reader)
+        stale = (message.kind, message.status) == ("command", "queued") and (
+            time.time() > (message.ready_at or time.time()) + COMMAND_LIFE
+        )
+        if abandoned or stale:
+            with store.writing():
+                if mail.get(store, message.id) != message:
+                    continue
+                if abandoned:
+                    mail.advance(store, message, "queued", "its reader stopped", reader=None, path=None)
+                else:
+                    notices.finish(store, message, "expired", "the automatic command went stale")
+
+
+def sweep_if_due(store: Store) -> None:
+    marker = store.roster.folder / "swept"
+    if not marker.exists() or time.time() - marker.stat().st_mtime > SWEEP_EVERY:
+        marker.touch()
+        sweep(store, settings.load().retention, time.time())
+
+
+def sweep(store: Store, retention: Retention, now: float) -> None:
+    kept_since = now - retention.messages_days * DAY
+    with store.writing(durable=False):
+        _expire_mailboxes(store, now - retention.mailbox_days * DAY)
+        store.run(f"DELETE FROM messages WHERE NOT {OPEN} AND wait IS NULL AND updated_at < ?", kept_since)
+        store.run("DELETE FROM bodies WHERE NOT EXISTS (SELECT 1 FROM messages WHERE body_id = bodies.id)")
+        store.run("DELETE FROM events WHERE at < ?", now - retention.events_days * DAY)
+        store.run(
+            "DELETE FROM turns WHERE ended_at < ? AND id NOT IN"
+            " (SELECT turn_id FROM messages WHERE wait IS NOT NULL AND turn_id IS NOT NULL)",
+            kept_since,
+        )
+        store.run(
+            "DELETE FROM names WHERE peer_id IN (SELECT id FROM peers WHERE ended_at < ?)"
+            f" AND peer_id NOT IN (SELECT recipient_id FROM messages WHERE {OPEN})",
+            kept_since,
+        )
+        _sweep_folders(store, now, retention.staged_days * DAY)
+
+
+def _expire_mailboxes(store: Store, cutoff: float) -> None:
+    for peer in store.select(peers.Peer, "peers WHERE ended_at < ?", cutoff):
+        for message in mail.queue(store, peer.id):
+            if message.status == "queued" and (message.ready_at or message.created_at) < cutoff:
+                notices.finish(store, message, "expired", f"{message.recipient} never came back")
+
+
+def _sweep_folders(store: Store, now: float, life: float) -> None:
+    named = set(peers.names(store).values())
+    for folder in store.roster.peers.glob("*"):
+        files = store.roster.files(folder.name)
+        running = locks.is_held(files.lock)
+        with suppress(OSError):
+            for staged in files.staged.glob("*"):
+                if staged.lstat().st_mtime < now - max(life, READING_TIME * running):
+                    staged.unlink()
+            if not running and folder.name not in named and not any(files.staged.glob("*")):
+                shutil.rmtree(folder)

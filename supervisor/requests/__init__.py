@@ -1,0 +1,2 @@
+"""What commands ask for. Each request is one function, served in process for a plain shell and through the door
+for an agent. It takes a Context and plain values, and returns or yields JSON."""

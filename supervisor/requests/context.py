@@ -1,0 +1,88 @@
+"""Who is asking, and how a request reaches the code that serves it."""
+
+import os
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import GeneratorType
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+
+from rsup.config import paths
+from rsup.config.paths import Roster
+from rsup.supervisor import identity, system
+from rsup.supervisor.errors import RsupError
+from rsup.supervisor.store import peers
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.peers import USER, Peer
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Context(NamedTuple):
+    store: Store
+    caller: Peer
+    cwd: str
+    hangup: int | None = None  # a descriptor that becomes readable if the caller goes away
+    at_keyboard: bool = False  # the user typed this in the caller's terminal
+
+    @property
+    def by_user(self) -> bool:
+        return self.at_keyboard or self.caller.role == "user"
+
+
+def items(answer: Any) -> Iterator[Any]:
+    """What a request yields, or the one thing that it returns."""
+    return answer if isinstance(answer, GeneratorType) else iter([answer])
+
+
+class Caller:
+    """This process, as the maker of requests. `chosen` is the roster that `--db` or `--local` named."""
+
+    def __init__(self, chosen: Roster | None = None) -> None:
+        self.door = identity.door_of(os.getpid())
+        own = Roster.holding(self.door) if self.door else None
+        if own and chosen and chosen != own:
+            raise RsupError(f"an agent cannot leave its roster, which is {own.store}")
+        self.roster = own or chosen or Roster.select()
+
+    def call(self, request: Callable[Concatenate[Context, P], T], /, *_: P.args, **arguments: P.kwargs) -> T:
+        """Arguments go by keyword, here and in `stream`."""
+        [answer] = self._serve(request, arguments)
+        return cast(T, answer)
+
+    def stream(
+        self, request: Callable[Concatenate[Context, P], Iterator[T]], /, *_: P.args, **arguments: P.kwargs
+    ) -> Generator[T, None, None]:
+        """The request goes on past an item only when the next is asked for."""
+        return self._serve(request, arguments)
+
+    @contextmanager
+    def context(self) -> Iterator[Context]:
+        """For a caller with no door."""
+        with Store(self.roster) as store:
+            cwd = os.getcwd()
+            yield Context(store, _registered(store) or user_in(store, cwd), cwd)
+
+    def _serve(self, request: Callable[..., Any], arguments: dict[str, Any]) -> Generator[Any, None, None]:
+        if self.door:
+            from rsup.supervisor.wire import door
+
+            # Leaving out defaults lets a supervisor from before an upgrade serve what it knows.
+            defaults = request.__kwdefaults__ or {}
+            given = {key: value for key, value in arguments.items() if (key, value) not in defaults.items()}
+            yield from door.knock(self.door, request.__name__, given)
+        else:
+            with self.context() as context:
+                yield from items(request(context, **arguments))
+
+
+def user_in(store: Store, cwd: str) -> Peer:
+    return peers.get(store, USER)._replace(channel=paths.channel_of(Path(cwd)))
+
+
+def _registered(store: Store) -> Peer | None:
+    """The peer that the nearest program above this one registered as."""
+    anchored = {peer.anchor: peer for peer in peers.named(store) if peer.anchor and peer.ended_at is None}
+    above = map(identity.anchor, system.ancestors(os.getpid())) if anchored else ()
+    return next((anchored[anchor] for anchor in above if anchor in anchored), None)

@@ -1,0 +1,53 @@
+"""`rsup inbox`. Mail is claimed while it is printed and read once it has been: neither lost nor typed as well."""
+
+from collections.abc import Iterator
+
+from rsup.supervisor.messages import gate, labels, notices, presence, survey, upkeep
+from rsup.supervisor.requests.context import Context
+from rsup.supervisor.store import bells, mail, threads, turns
+from rsup.supervisor.store.mail import Message
+from rsup.supervisor.wire.lines import Json
+
+
+def read_inbox(context: Context, *, thread: str | None = None, peek: bool = False) -> Iterator[Json]:
+    store = context.store
+    unread = _unread(context, threads.find(store, thread).id if thread else None)
+    if peek or not unread:
+        yield from (_shown(context, message) for message in unread)
+        return
+    try:
+        with bells.watching(store.roster) as reader:
+            with store.writing(durable=False):
+                claimed = [
+                    mail.advance(store, message, "claimed", reader=reader.path.name, path="inbox")
+                    for message in (mail.get(store, seen.id) for seen in unread)
+                    if (message.status, message.recipient_id) == ("queued", context.caller.id)
+                ]
+            for message in claimed:
+                yield _shown(context, message)
+                with store.writing():
+                    running = [turn.id for turn in turns.latest(store, context.caller.id, 1) if not turn.outcome]
+                    notices.finish(store, message, "delivered", reader=None, turn_id=next(iter(running), None))
+    finally:
+        upkeep.free_abandoned(store, context.caller.id)
+
+
+def _unread(context: Context, thread_id: str | None) -> list[Message]:
+    store, caller = context.store, context.caller
+    upkeep.free_abandoned(store, caller.id)
+    if caller.role == "registered":  # it has no supervisor to do this
+        upkeep.tell_if_stuck(store, caller.id)
+    world = survey.world_of(store, caller, presence.absent(caller))
+    return [
+        message
+        for message in world.queue
+        if message.status == "queued"
+        and message.kind not in mail.KEYBOARD_KINDS
+        and thread_id in (None, message.thread)
+        and gate.is_ready(message, world)
+    ]
+
+
+def _shown(context: Context, message: Message) -> Json:
+    heading = {"from": labels.sender_of(message) or message.sender, "note": labels.note_of(message)}
+    return labels.record(message, mail.text(context.store, message)) | heading

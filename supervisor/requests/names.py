@@ -1,0 +1,88 @@
+"""Names for programs that rsup did not start, and moving or retiring a name."""
+
+import os
+import time
+from pathlib import Path
+
+from rsup.config import paths
+from rsup.supervisor import identity
+from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.messages import address, guards, naming, notices, roll
+from rsup.supervisor.requests.context import Context
+from rsup.supervisor.store import events, mail, peers
+from rsup.supervisor.store.db import new_id
+from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.wire.lines import Json
+
+
+def whoami(context: Context) -> Json:
+    return {"name": context.caller.name, "role": context.caller.role, "channel": context.caller.channel}
+
+
+def list_names(context: Context) -> list[str]:
+    return sorted(peers.names(context.store))
+
+
+def register(context: Context, *, name: str, channel: str | None = None) -> Json:
+    store, caller, name = context.store, context.caller, naming.valid_name(name)
+    if caller.role == "agent":
+        raise RsupError(f"this agent already has a name: {caller.name}")
+    program = identity.calling_program(os.getpid())
+    if caller.anchor == identity.anchor(program):
+        if caller.name != name:
+            raise RsupError(f"this program is already registered as {caller.name}; `rsup unregister` retires that")
+        return {"name": name, "pid": program.pid, "unread": len(mail.queue(store, caller.id))}
+    now, project = time.time(), str(paths.project_of(Path(context.cwd)))
+    place = (channel or paths.channel_of(Path(project)), project, context.cwd)
+    peer = Peer(new_id("peer"), name, "registered", "registered", *place, now, now)
+    with store.writing():
+        naming.join(store, peer._replace(pid=program.pid, anchor=identity.anchor(program)), name)
+        events.record(store, name, "registered")
+    return {"name": name, "pid": program.pid, "unread": len(mail.queue(store, peer.id))}
+
+
+def unregister(context: Context, *, name: str | None = None, force: bool = False) -> Json:
+    store = context.store
+    if not name and context.caller.role == "user":
+        raise UsageError("this program has no name; give the NAME to retire")
+    with store.writing():
+        peer = _holder(context, name or context.caller.name, "retiring another's name")
+        kept = [other for other, peer_id in peers.names(store).items() if peer_id == peer.id and other != peer.name]
+        if peer.running and not kept:
+            raise RsupError(f"{peer.name} is a running agent; `rsup stop {peer.name}` ends it first")
+        queued = [message for message in mail.queue(store, peer.id) if message.status == "queued"]
+        unread = [message for message in queued if not kept or message.recipient == peer.name]
+        if unread and not force:
+            raise RsupError(
+                f"{peer.name} has {len(unread)} unread message(s). Read them with `rsup inbox`,"
+                f" move them with `rsup retarget {peer.name} --to PEER`, or drop them with --force"
+            )
+        for message in unread:
+            notices.finish(store, message, "canceled", f"{peer.name} was unregistered")
+        peers.drop_name(store, peer.name)
+        if kept:
+            peers.give_name(store, kept[0], peer.id)
+        elif peer.ended_at is None:
+            store.update("peers", peer.id, ended_at=time.time())
+        events.record(store, peer.name, "unregistered")
+    return {"name": peer.name, "dropped": len(unread)}
+
+
+def retarget(context: Context, *, name: str, to: str) -> Json:
+    store = context.store
+    with store.writing():
+        old, new = _holder(context, name, "moving another's name"), address.one_running(store, context.caller, to)
+        if old.id == new.id:
+            raise RsupError(f"{new.name} already has the name {old.name}")
+        naming.retarget(store, old.name, peers.get(store, old.id), new)
+        events.record(store, old.name, "retargeted", f"to {new.name}")
+    return {"name": old.name, "to": new.name}
+
+
+def _holder(context: Context, given: str, deed: str) -> Peer:
+    name = given.lower().lstrip("#@")
+    if not (peer := peers.holder(context.store, name)):
+        raise RsupError(f"no peer is named {name}; `rsup peers --all` lists them")
+    if peer.id != context.caller.id:
+        guards.require_user(context.caller, deed)
+    return roll.checked(context.store, peer)._replace(name=name)

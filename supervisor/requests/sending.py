@@ -1,0 +1,196 @@
+"""`rsup message` and `rsup reply`: check every recipient, commit one record for each, then report."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rsup.config import settings
+from rsup.config.states import State
+from rsup.supervisor import durations, steps
+from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.messages import address, guards, notices, presence, receipts, roll
+from rsup.supervisor.messages.address import Audience
+from rsup.supervisor.messages.presence import Presence
+from rsup.supervisor.requests.context import Context
+from rsup.supervisor.store import mail, peers, threads
+from rsup.supervisor.store.mail import Condition, Gate, Message, Mode
+from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.wire.lines import Json
+
+
+def send(
+    context: Context,
+    *,
+    body: bytes,
+    target: str | None = None,
+    thread: str | None = None,
+    channel: str | None = None,
+    every: bool = False,
+    create: bool = False,
+    mode: Mode = "parked",
+    gate: Gate = "done",
+    not_before: float | None = None,
+    after: tuple[str, ...] = (),
+    when: tuple[str, ...] = (),
+    force: bool = False,
+    enter: bool = True,
+    prefix: bool = True,
+    smart_compact: str | None = None,
+    wait: bool = False,
+    timeout: float | None = None,
+    first: bool = False,
+) -> Iterator[Json]:
+    """Yields `receipts`, and then, with `wait`, each recipient's `name` and `result`."""
+    store = context.store
+    guards.check_body(body)
+    if force or not prefix:
+        guards.require_user(context.caller, "--force" if force else "--no-from")
+    conditions = _conditions(context, after, when)
+    compact_above = _threshold(smart_compact) if smart_compact else None
+    thread_id = threads.find(store, thread).id if thread else None
+    audience = _audience(context, target, thread_id, channel, every, create)
+    present = presence.of_each(store.roster, audience.peers) if mode != "parked" or wait or compact_above else {}
+    for peer in audience.peers if present else ():
+        check_can_take(peer, present[peer.id], mode, wait, force or (len(audience.peers) > 1 and not wait))
+    warnings: dict[str, str] = {}
+
+    def record(token: str | None) -> list[Message]:
+        timing = {"gate": gate, "not_before": not_before, "conditions": conditions}
+        manner = {"mode": mode, "force": force, "enter": enter, "prefix": prefix, "wait": token}
+        with store.writing():
+            admit(context, audience.peers, conditions, wait)
+            kept, posted = mail.keep_body(store, body), []
+            for peer in audience.peers:
+                if compact_above:
+                    warnings[peer.name] = _compact_first(context, peer, present[peer.id], compact_above, timing)
+                marks = {"by_user": context.by_user, "selector": audience.selector, "thread": thread_id}
+                posted.append(mail.post(store, context.caller, peer, kept, **timing, **manner, **marks))
+        steps.reached("committed")
+        return posted
+
+    if not wait:
+        yield {"receipts": receipts.issue(store, record(None), present, warnings)}
+        return
+    from rsup.supervisor.requests import waiting
+
+    with waiting.awaiting(context, timeout) as waiter:
+        messages = record(waiter.token)
+        yield {"receipts": receipts.issue(store, messages, present, warnings)}
+        yield from waiter.results(messages, first)
+
+
+def reply(context: Context, *, body: bytes, target: str | None = None) -> Iterator[Json]:
+    """Send to the last sender, or to `target`, in the thread of the last message from them."""
+    store, where, values = context.store, "recipient_id = ? AND kind IN ('message', 'reply')", [context.caller.id]
+    if target:
+        where, values = f"{where} AND sender_id = ?", [*values, address.one(store, context.caller, target).id]
+    last = mail.select(store, f"{where} ORDER BY status = 'delivered' DESC, seq DESC LIMIT 1", *values)
+    if not target:
+        if not last:
+            raise RsupError(f'nobody has written to {context.caller.name} yet; use `rsup message NAME "text"`')
+        sender = peers.get(store, last[0].sender_id)
+        if sender.role != "user" and peers.names(store).get(sender.name) != sender.id:
+            raise RsupError(f"the last sender, {last[0].sender}, no longer has that name; give a TARGET")
+        target = sender.name
+    yield from send(context, body=body, target=target, thread=last[0].thread if last else None)
+
+
+def check_can_take(peer: Peer, present: Presence, mode: Mode, wait: bool, despite_dialog: bool) -> None:
+    if wait:
+        address.require_running(peer)
+    if mode == "interrupt" and peer.running and present.answering and not present.can_interrupt:
+        raise RsupError(f"not sent: {peer.name}'s profile has no way to interrupt it; use --steer, or no flag")
+    if present.state is State.PROMPT and (wait or (mode != "parked" and not despite_dialog)):
+        way_round = "without --wait" if wait else "with --force to type regardless"
+        raise RsupError(f"not sent: {peer.name} has a dialog open. See `rsup asks {peer.name}`, or send it {way_round}")
+
+
+def admit(context: Context, recipients: Sequence[Peer], conditions: Sequence[Condition], wait: bool = False) -> None:
+    """The checks that must share a transaction with the records that they let in."""
+    store = context.store
+    if not context.by_user:
+        guards.check_rates(store, settings.load().limits, context.caller, recipients)
+    for peer in recipients:
+        if peer.role != "user" and peers.names(store).get(peer.name) != peer.id:
+            raise RsupError(f"not sent: the name {peer.name} has just changed hands; send it again")
+        if conditions:
+            guards.check_conditions(store, peer, conditions)
+        if wait:
+            guards.check_no_deadlock(store, context.caller, peer)
+        if context.by_user:
+            peers.attend(store, peer.id)
+
+
+def _audience(
+    context: Context, target: str | None, thread_id: str | None, channel: str | None, every: bool, create: bool
+) -> Audience:
+    store, caller = context.store, context.caller
+    if target is None:
+        members = threads.members(store, threads.find(store, thread_id or ""))
+        if not (others := [roll.checked(store, peer) for peer in members if peer.id != caller.id]):
+            raise RsupError(f"thread {thread_id} has no other member")
+        return Audience(others, None)
+    try:
+        return address.resolve(store, caller, target, channel, every)
+    except address.NoneOfKind as missing:
+        if not create:
+            raise
+        if missing.channel != caller.channel:
+            guards.require_user(caller, "--create in another channel")
+        _start(context, missing.kind, missing.channel)
+        return _audience(context, target, None, channel, every, create="," in target)
+
+
+def _start(context: Context, kind: str, channel: str) -> None:
+    import subprocess
+
+    from rsup.config import profile
+
+    run = ["--db", str(context.store.roster.store), "run", "--detach", "--kind", kind, f"--channel={channel}"]
+    started = subprocess.run(
+        [sys.executable, "-P", "-m", "rsup.supervisor.cli", *run, profile.load(kind).commands[0]],
+        cwd=context.cwd if context.by_user else context.caller.cwd,
+        env={name: value for name, value in os.environ.items() if name != "RSUP_DOOR"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if started.returncode:
+        raise RsupError(f"could not start {kind}: {started.stderr.strip().removeprefix('rsup: ')}")
+
+
+def _conditions(context: Context, after: Sequence[str], when: Sequence[str]) -> tuple[Condition, ...]:
+    def agent(word: str) -> str:
+        peer = address.one(context.store, context.caller, word)
+        if peer.role != "agent":
+            raise RsupError(f"{peer.name} is not an agent that rsup runs, so it has no state to wait for")
+        return peer.name
+
+    conditions = [Condition(agent(word)) for word in after]
+    for text in when:
+        words = text.lower().split()
+        if len(words) != 3 or words[1] not in list(State):
+            raise UsageError(f"--when takes 'PEER STATE DURATION', such as 'cx1 idle 5m'. States: {', '.join(State)}")
+        conditions.append(Condition(agent(words[0]), words[1], durations.parse(words[2])))
+    return tuple(conditions)
+
+
+def _threshold(text: str) -> tuple[float, str]:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?)([%k]?)", text.strip().lower())
+    if not found or not float(found[1]) or (found[2] == "%" and float(found[1]) > 100):
+        raise UsageError(f"--smart-compact takes a share or a number of tokens, such as 70% or 180k, not {text!r}")
+    return float(found[1]), found[2]
+
+
+def _compact_first(context: Context, peer: Peer, present: Presence, above: tuple[float, str], timing: Any) -> str:
+    """Queue the agent's compact command if its context is too full. Returns a warning, or nothing."""
+    store, (amount, unit) = context.store, above
+    if present.tokens is None or not present.compact or (unit == "%" and not present.window):
+        return f"{peer.name}'s context usage cannot be read, so it is not compacted first"
+    limit = amount * {"%": (present.window or 0) / 100, "k": 1000, "": 1}[unit]
+    if present.tokens > limit and not any(message.kind == "command" for message in mail.queue(store, peer.id)):
+        command = mail.keep_body(store, present.compact.encode())
+        mail.post(store, notices.RSUP._replace(channel=peer.channel), peer, command, kind="command", **timing)
+    return ""

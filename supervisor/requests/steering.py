@@ -1,0 +1,156 @@
+"""Changing the queue: `edit`, `steer`, `interrupt`, `requeue`, `cancel` and `clear`. An agent changes only its own."""
+
+import time
+from typing import Any, Literal
+
+from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.messages import address, guards, notices, presence, receipts, roll
+from rsup.supervisor.requests import sending
+from rsup.supervisor.requests.context import Context
+from rsup.supervisor.store import mail, peers
+from rsup.supervisor.store.mail import Gate, Message
+from rsup.supervisor.wire.lines import Json
+
+COPIED = ("kind", "selector", "thread", "mode", "gate", "conditions", "force", "enter", "prefix")
+
+
+def edit(
+    context: Context,
+    *,
+    message_id: str,
+    body: bytes = b"",
+    gate: Gate | None = None,
+    not_before: float | None = None,
+    force: bool | None = None,
+    enter: bool | None = None,
+) -> list[Json]:
+    """An argument that is left out keeps its value. A `not_before` of 0 lifts the schedule."""
+    store = context.store
+    with store.writing():
+        message = _queued(context, message_id)
+        changes = _changes(context, message, gate, not_before, force, enter)
+        if body:
+            changes["body_id"], changes["size"] = _new_body(context, message, body)
+        if not_before is not None and message.ready_at is not None:
+            changes["ready_at"] = not_before or time.time()
+        message = mail.change(store, message, "edited", f"by {context.caller.name}", **changes)
+    return receipts.issue(store, [message], {}, {})
+
+
+def push(context: Context, *, message_id: str, mode: Literal["steer", "interrupt"], force: bool = False) -> list[Json]:
+    store = context.store
+    recipient = roll.checked(store, peers.get(store, _queued(context, message_id).recipient_id))
+    address.require_running(recipient)
+    present = presence.of(store.roster, recipient)
+    sending.check_can_take(recipient, present, mode, wait=False, despite_dialog=True)
+    with store.writing():
+        message = _queued(context, message_id)
+        changes = _changes(context, message, None, 0, force or None, None)
+        changes |= {"mode": mode, "ready_at": time.time(), "announced": False}
+        message = mail.change(store, message, "pushed", f"{mode}, by {context.caller.name}", **changes)
+    return receipts.issue(store, [message], {recipient.id: present}, {})
+
+
+def requeue(
+    context: Context,
+    *,
+    message_id: str,
+    body: bytes = b"",
+    gate: Gate | None = None,
+    not_before: float | None = None,
+    force: bool | None = None,
+    enter: bool | None = None,
+) -> list[Json]:
+    """A copy goes to whoever has the recipient's name now."""
+    store, old = context.store, _own(context, message_id)
+    if old.open:
+        raise RsupError(f"{old.id} is still {old.status}; `rsup message edit` or `steer` changes an open message")
+    recipient = address.one(store, context.caller, old.recipient)
+    if old.kind in mail.KEYBOARD_KINDS:
+        guards.require_user(context.caller, "typing raw input again")
+        address.require_running(recipient)
+    sender = context.caller._replace(id=old.sender_id, name=old.sender, channel=old.from_channel)
+    options = {field: getattr(old, field) for field in COPIED} | _changes(context, old, gate, not_before, force, enter)
+    with store.writing():
+        sending.admit(context, [recipient], old.conditions)
+        kept = _new_body(context, old, body) if body else mail.Body(old.body_id, old.size)
+        message = mail.post(store, sender, recipient, kept, by_user=context.by_user, about=old.about, **options)
+    return receipts.issue(store, [message], {}, {})
+
+
+def cancel(context: Context, *, ids: tuple[str, ...]) -> list[Json]:
+    """One result for each id, with an `error` where it was not canceled."""
+    results: list[Json] = []
+    for given in ids:
+        try:
+            with context.store.writing():
+                results.append(_cancel(context, _queued(context, given)))
+        except RsupError as error:
+            results.append({"message_id": given, "error": str(error)})
+    return results
+
+
+def clear(context: Context, *, target: str | None = None, channel: str | None = None) -> list[Json]:
+    store, lane = context.store, (channel or context.caller.channel).lower()
+    chosen = (
+        {p.id for p in address.resolve(store, context.caller, target, channel, every=True).peers} if target else None
+    )
+    with store.writing():
+        return [
+            _cancel(context, message)
+            for message in mail.all_open(store)
+            if (message.recipient_id in chosen if chosen else message.channel.lower() == lane)
+            and _may_change(context, message)
+            and mail.get(store, message.id).status == "queued"
+        ]
+
+
+def _cancel(context: Context, message: Message) -> Json:
+    by_another = context.by_user and not message.by_user
+    notices.finish(context.store, message, "canceled", f"by {context.caller.name}", tell=by_another)
+    return {"message_id": message.id, "to": message.recipient, "status": "canceled"}
+
+
+def _may_change(context: Context, message: Message) -> bool:
+    return context.by_user or (message.sender_id == context.caller.id and not message.by_user)
+
+
+def _own(context: Context, message_id: str) -> Message:
+    message = mail.find(context.store, message_id)
+    if not _may_change(context, message):
+        raise RsupError(f"{message.id} is not yours: an agent changes only messages that it sent")
+    return message
+
+
+def _queued(context: Context, message_id: str) -> Message:
+    message = _own(context, message_id)
+    if not message.open:
+        raise RsupError(f"{message.id} is {message.status}, which is final; `rsup message requeue` sends a copy")
+    if message.status != "queued":
+        raise RsupError(f"{message.id} is being typed and cannot be changed; `rsup message show` follows it")
+    return message
+
+
+def _new_body(context: Context, message: Message, body: bytes) -> mail.Body:
+    if message.kind in mail.KEYBOARD_KINDS:
+        raise UsageError(f"{message.id} is raw input, whose text cannot be changed; use `rsup send`")
+    guards.check_body(body)
+    return mail.keep_body(context.store, body)
+
+
+def _changes(
+    context: Context,
+    message: Message,
+    gate: Gate | None,
+    not_before: float | None,
+    force: bool | None,
+    enter: bool | None,
+) -> dict[str, Any]:
+    if force:
+        guards.require_user(context.caller, "--force")
+    if message.wait and message.open and (not_before or enter is False):
+        raise RsupError(f"{message.sender} is waiting for the reply to {message.id}, so it cannot be held back")
+    if not context.by_user:
+        force = False  # what the user forced was the message as it stood
+    changes = {key: value for key, value in {"gate": gate, "force": force, "enter": enter}.items() if value is not None}
+    return changes if not_before is None else {**changes, "not_before": not_before or None}

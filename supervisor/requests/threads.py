@@ -1,0 +1,54 @@
+"""`rsup thread` and `rsup threads`."""
+
+from itertools import groupby
+
+from rsup.supervisor.errors import UsageError
+from rsup.supervisor.messages import address, labels
+from rsup.supervisor.requests.context import Context
+from rsup.supervisor.store import mail, threads
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.threads import Thread
+from rsup.supervisor.wire.lines import Json
+
+LONGEST_TITLE = 200
+
+
+def create_thread(context: Context, *, title: str, members: str) -> Json:
+    store = context.store
+    if not 0 < len(title.strip()) <= LONGEST_TITLE:
+        raise UsageError(f"a thread's title must have 1 to {LONGEST_TITLE} characters")
+    others = address.resolve(store, context.caller, members).peers
+    with store.writing():
+        return _summary(store, threads.create(store, title.strip(), context.caller, others))
+
+
+def list_threads(context: Context) -> list[Json]:
+    """The caller's threads; for the user, all of them."""
+    store = context.store
+    return [
+        _summary(store, thread)
+        for thread in threads.every(store)
+        if context.by_user or any(member.id == context.caller.id for member in threads.members(store, thread))
+    ]
+
+
+def show_thread(context: Context, *, thread: str) -> Json:
+    """Each posting once, with where its copy to each member stands."""
+    store, postings = context.store, []
+    found = threads.find(store, thread)
+    for _, group in groupby(mail.select(store, "thread = ? ORDER BY seq", found.id), lambda message: message.body_id):
+        copies = list(group)
+        statuses = {copy.recipient: copy.status for copy in copies}
+        postings.append(labels.record(copies[0], mail.text(store, copies[0])) | {"recipients": statuses})
+    return _summary(store, found) | {"messages": postings}
+
+
+def _summary(store: Store, thread: Thread) -> Json:
+    return {
+        "thread_id": thread.id,
+        "title": thread.title,
+        "creator": thread.creator,
+        "created_at": thread.created_at,
+        "members": [member.name for member in threads.members(store, thread)],
+        "count": store.value("SELECT count(DISTINCT body_id) FROM messages WHERE thread = ?", thread.id),
+    }
