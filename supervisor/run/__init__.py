@@ -1,0 +1,1 @@
+"""Running an agent: the thin client that owns the terminal, and the supervisor that owns the PTY."""

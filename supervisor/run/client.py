@@ -1,0 +1,140 @@
+"""The thin client: it owns the user's terminal, copies bytes, and forwards signals. It reads none of them.
+
+However the agent or the supervisor ends, the last UNDO and the saved settings give the shell a clean terminal.
+"""
+
+import json
+import os
+import select
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from rsup.supervisor.run import terminal
+from rsup.supervisor.wire import frames
+from rsup.supervisor.wire.frames import Tag
+from rsup.supervisor.wire.lines import Json
+
+FORWARDED = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP, signal.SIGUSR1, signal.SIGUSR2)
+MOST_UNSENT = 1 << 20  # past this, keys wait in the terminal
+HUNG_UP: Json = {"status": -signal.SIGHUP}
+
+
+def relay(connection: socket.socket, received: bytes) -> Json | None:
+    """Copy until the supervisor's goodbye, which is returned; None if it died. `received` came with its greeting."""
+    with connection, _signals() as signals, terminal.raw() as cooked:
+        client = _Client(connection, signals, cooked)
+        try:
+            return client.run(received)
+        finally:
+            client.undo()
+
+
+@contextmanager
+def _signals() -> Iterator[int]:
+    """A descriptor from which the numbers of caught signals can be read."""
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    caught = (*FORWARDED, signal.SIGHUP, signal.SIGWINCH, signal.SIGCONT)
+    signal.set_wakeup_fd(writing)
+    before = {number: signal.signal(number, lambda *_: None) for number in caught}
+    try:
+        yield reading
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        signal.set_wakeup_fd(-1)
+        os.close(reading)
+        os.close(writing)
+
+
+class _Client:
+    def __init__(self, connection: socket.socket, signals: int, cooked: list[Any]) -> None:
+        self._socket, self._signals, self._cooked = connection.fileno(), signals, cooked
+        self._decoder = frames.Decoder()
+        self._unsent = self._undo = b""
+
+    def run(self, received: bytes) -> Json | None:
+        self._send_size()  # it may have changed before the handler was there
+        try:
+            goodbye = self._receive(received)
+            while goodbye is None:
+                sources = [self._socket, self._signals, *([0] if len(self._unsent) < MOST_UNSENT else [])]
+                readable, writable, _ = select.select(sources, [self._socket] if self._unsent else [], [])
+                if writable:
+                    self._flush()
+                if 0 in readable:
+                    self._read_keys()
+                if self._socket in readable:
+                    if not (data := os.read(self._socket, 1 << 18)):
+                        return None
+                    goodbye = self._receive(data)
+                if self._signals in readable:
+                    self._forward_signals()
+        except ConnectionError:
+            return None
+        except (OSError, EOFError):  # the terminal has closed
+            self._send(Tag.HANGUP)
+            return HUNG_UP
+        return goodbye
+
+    def undo(self) -> None:
+        with suppress(OSError):
+            terminal.write(self._undo)
+        self._undo = b""
+
+    def _read_keys(self) -> None:
+        if not (keys := os.read(0, 65536)):
+            raise EOFError
+        self._send(Tag.KEYS, keys)
+
+    def _receive(self, data: bytes) -> Json | None:
+        for tag, payload in self._decoder.feed(data):
+            if tag == Tag.OUTPUT:
+                terminal.write(payload)
+            elif tag == Tag.UNDO:
+                self._undo = payload
+            elif tag == Tag.SUSPEND:
+                self._suspend()
+            elif tag == Tag.GOODBYE:
+                return dict(json.loads(payload))
+        return None
+
+    def _forward_signals(self) -> None:
+        for number in os.read(self._signals, 64):
+            if number == signal.SIGHUP:
+                raise EOFError
+            if number == signal.SIGCONT:
+                terminal.make_raw()  # after a SIGSTOP from outside, the shell has reset the terminal
+            if number in FORWARDED:
+                self._send(Tag.SIGNAL, bytes([number]))
+            else:
+                self._send_size()
+
+    def _suspend(self) -> None:
+        self.undo()
+        terminal.restore(self._cooked)
+        handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        os.killpg(0, signal.SIGTSTP)  # the whole job, as Ctrl-Z would; with no shell to return to, nothing stops
+        signal.signal(signal.SIGTSTP, handler)
+        terminal.make_raw()
+        self._send_size()
+        self._send(Tag.RESUME)
+
+    def _send_size(self) -> None:
+        with suppress(OSError):
+            self._send(Tag.RESIZE, terminal.WINSIZE.pack(*terminal.size(0)))
+
+    def _send(self, tag: Tag, data: bytes = b"") -> None:
+        self._unsent += frames.pack(tag, data)
+        self._flush()
+
+    def _flush(self) -> None:
+        try:
+            self._unsent = self._unsent[os.write(self._socket, self._unsent) :]
+        except BlockingIOError:
+            pass
+        except ConnectionError:  # its last words may still be there to read
+            self._unsent = b""

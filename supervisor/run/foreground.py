@@ -1,0 +1,67 @@
+"""Which program has the agent's terminal: an agent with a profile, a shell or its tools, or something unknown."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rsup.config.profile import Profile
+from rsup.supervisor import identity
+from rsup.supervisor.system import Process
+
+RUNNERS = ("node", "bun", "deno", "python", "npx", "npm", "pnpm", "pnpx", "yarn", "uv", "env", *identity.SHELLS)
+RUNNER_VERBS = frozenset({"exec", "x", "dlx", "run", "tool"})
+EDITORS = frozenset({"vi", "vim", "nvim", "vim.basic", "vim.tiny", "nano", "pico", "emacs", "hx", "kak", "micro"})
+# These show another program's screen, and pass on its status reports, but keys typed there may reach anything.
+WINDOWS = frozenset({"ssh", "mosh", "mosh-client", "telnet", "tmux", "screen", "zellij", "less", "more", "man", "rsup"})
+
+
+class Foreground(NamedTuple):
+    group: int
+    profile: Profile | None = None
+    away: str = ""  # what has the keyboard in an agent's place; rsup never types there
+    program: str = ""  # with neither of those, it counts as an agent if it sends status reports
+
+
+def profile_of(argv: Sequence[str], profiles: Sequence[Profile]) -> Profile | None:
+    """The profile of this command line, looking past an interpreter or `npx` to what it runs."""
+    words = [argv[0]]
+    if _is_runner(identity.program(argv)):
+        words += [word for word in argv[1:] if not word.startswith("-") and word not in RUNNER_VERBS][:1]
+    for word in words:
+        name = os.path.splitext(os.path.basename(word))[0]
+        for profile in profiles:
+            if name in profile.commands or any(package in word for package in profile.packages):
+                return profile
+    return None
+
+
+def identify(
+    group: int, processes: Sequence[Process], profiles: Sequence[Profile], given: Profile | None, editors: Sequence[str]
+) -> Foreground:
+    """`processes` are those on the terminal, outermost first. `given` is the profile that rsup was started with."""
+    job = [process.argv for process in processes if process.group == group]
+    if not job:
+        return Foreground(group, away="no program is in the foreground")
+    if identity.is_interactive_shell(job[0]):
+        return Foreground(group, away=f"{identity.program(job[0])} is at its prompt")
+    names = [_name(argv) for argv in job]
+    if editor := next((name for name in names if name in EDITORS or name in editors), None):
+        return Foreground(group, away=f"{editor} has the keyboard")
+    if given and group == processes[0].group:
+        return Foreground(group, given)
+    for argv, name in zip(job, names, strict=True):
+        if name in WINDOWS:
+            return Foreground(group, away=f"{name} has the keyboard")
+        if profile := profile_of(argv, profiles):
+            return Foreground(group, profile)
+    return Foreground(group, program=names[0])
+
+
+def _is_runner(program: str) -> bool:
+    return program.lower().rstrip("0123456789.") in RUNNERS
+
+
+def _name(argv: Sequence[str]) -> str:
+    """A script goes by its own name, not its interpreter's."""
+    script = len(argv) > 1 and identity.program(argv).lower().startswith("python") and not argv[1].startswith("-")
+    return identity.program(argv[1:] if script else argv).partition(":")[0]

@@ -1,0 +1,77 @@
+"""Tells others what the agent is doing: its state to the store, and to the user what needs them."""
+
+import time
+
+import trio
+
+from rsup.config.states import NEEDS_USER, State
+from rsup.supervisor.messages import presence, roll, upkeep
+from rsup.supervisor.run.courier import Courier
+from rsup.supervisor.run.parts import Parts
+from rsup.supervisor.store import events
+from rsup.supervisor.store.db import Store
+
+NEWS = {State.PROMPT: "is asking you something", State.FAILED: "has failed", State.PAUSED: "has hit a limit"}
+UNKNOWN_PATIENCE = 5.0  # a screen that is being redrawn reads as unknown for a moment
+
+
+class Herald:
+    def __init__(self, parts: Parts, courier: Courier) -> None:
+        self._parts, self._courier = parts, courier
+
+    async def run(self) -> None:
+        async with trio.open_nursery() as nursery:
+            for task in (self._record_states, self._record_attention, self._call_user):
+                nursery.start_soon(task)
+
+    async def _record_states(self) -> None:
+        observer, ledger, booted = self._parts.observer, self._parts.ledger, self._parts.booted
+        kind, state = booted.peer.kind, None
+        while True:
+            await observer.read.until(lambda: observer.state not in (state, State.EXITED))
+            state = observer.state
+            if observer.profile and observer.profile.kind != kind:  # under a shell, the agent that was there last
+                kind = observer.profile.kind
+                await ledger.insist(_update, booted.peer.id, kind=kind)
+            await ledger.insist(_record_state, self._courier.peer.name, state)
+            if state is not State.WORKING:
+                with self._parts.faults.contained("sweeping"):
+                    await ledger.call(upkeep.sweep_if_due)
+
+    async def _record_attention(self) -> None:
+        while True:
+            await self._parts.keyboard.submitted.wait()
+            await self._parts.ledger.insist(_update, self._courier.peer.id, attended_at=time.time())
+
+    async def _call_user(self) -> None:
+        observer, display = self._parts.observer, self._parts.display
+        while True:
+            state, name = observer.state, self._courier.peer.name
+
+            def changed(state: State = state) -> bool:
+                return observer.state is not state
+
+            watched = display.viewer and display.viewer.focused and not display.viewer.suspended
+            if state in NEEDS_USER and not watched:
+                await self._tell(f"{name} {NEWS[state]}")
+            elif state is State.UNKNOWN and observer.profile:
+                await observer.read.until(lambda: changed() or display.mail_waits)
+                if not await observer.read.until(changed, UNKNOWN_PATIENCE):
+                    await self._tell(f"{name}'s screen is not recognised, so its mail waits. Run: rsup explain {name}")
+            await observer.read.until(changed)
+
+    async def _tell(self, text: str) -> None:
+        if self._parts.display.viewer:
+            return self._parts.display.notify(text)
+        running = await self._parts.ledger.call(roll.running)
+        return await trio.to_thread.run_sync(presence.tell_user, self._parts.ledger.roster, running, text)
+
+
+def _update(store: Store, /, peer_id: str, **columns: object) -> None:
+    with store.writing(durable=False):
+        store.update("peers", peer_id, **columns)
+
+
+def _record_state(store: Store, name: str, state: State) -> None:
+    with store.writing(durable=False):
+        events.record(store, name, state.value)

@@ -1,0 +1,62 @@
+"""The leader of an agent's session: it runs the agent as a foreground job, and reports on it through a pipe.
+
+An agent that led its own session would be in an orphaned group, where the kernel discards its Ctrl-Z.
+This is a script for `python -I -S`, which keeps it small:  leader.py --rsup-door DOOR PIPE COMMAND...
+`rsup` finds an agent's door in these arguments, among its own ancestors.
+"""
+
+import os
+import signal
+import sys
+
+GRACE = 3  # seconds from a hang-up to SIGKILL
+KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
+
+
+def become_agent(argv: list[str]) -> None:
+    os.setpgid(0, 0)
+    os.tcsetpgrp(0, os.getpid())
+    for number in (*KEYBOARD_SIGNALS, signal.SIGHUP, signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores the last two
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvp(argv[0], argv)
+    except OSError as error:
+        print(f"rsup: cannot run {argv[0]}: {error.strerror}", file=sys.stderr, flush=True)
+        os._exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+def quietly(action: object, *arguments: object) -> None:
+    """The terminal, the job or the supervisor may be gone."""
+    try:  # noqa: SIM105 (importing contextlib would delay every start)
+        action(*arguments)  # type: ignore[operator]
+    except OSError:
+        pass
+
+
+def lead(pipe: int, argv: list[str]) -> None:
+    os.set_inheritable(pipe, False)
+    for number in KEYBOARD_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    if not (agent := os.fork()):
+        become_agent(argv)
+
+    def hang_up(*_: object) -> None:
+        quietly(os.killpg, agent, signal.SIGHUP)
+        quietly(os.killpg, agent, signal.SIGCONT)
+        signal.alarm(GRACE)
+
+    signal.signal(signal.SIGHUP, hang_up)
+    signal.signal(signal.SIGALRM, lambda *_: quietly(os.killpg, agent, signal.SIGKILL))
+    quietly(os.setpgid, agent, agent)
+    quietly(os.write, pipe, b"%d\n" % agent)
+    while True:
+        status = os.waitpid(agent, os.WUNTRACED | os.WCONTINUED)[1]
+        if os.WIFEXITED(status) or os.WIFSIGNALED(status):
+            break
+        quietly(os.write, pipe, b"stopped\n" if os.WIFSTOPPED(status) else b"continued\n")
+    quietly(os.tcsetpgrp, 0, os.getpid())  # or this exit would hang up on the jobs that the agent left running
+    quietly(os.write, pipe, b"%d\n" % os.waitstatus_to_exitcode(status))
+
+
+if __name__ == "__main__":
+    lead(int(sys.argv[3]), sys.argv[4:])

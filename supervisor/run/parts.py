@@ -1,0 +1,32 @@
+"""The parts of a supervisor that deal with its own agent, each built on those before it."""
+
+from pathlib import Path
+
+from rsup.supervisor.run.boot import Booted
+from rsup.supervisor.run.display import Display
+from rsup.supervisor.run.faults import Faults
+from rsup.supervisor.run.keyboard import Keyboard
+from rsup.supervisor.run.ledger import Ledger
+from rsup.supervisor.run.observer import Observer
+from rsup.supervisor.run.peer_mode import PeerMode
+from rsup.supervisor.run.turns import Turns
+from rsup.supervisor.run.typist import Typist
+from rsup.vt.cast import Recorder
+
+
+class Parts:
+    def __init__(self, booted: Booted) -> None:
+        run, agent, record = booted.settings.run, booted.agent, booted.order.record
+        self.booted = booted
+        self.faults = faults = Faults()
+        self.ledger = Ledger(booted.store, faults)
+        recorder = None
+        with faults.contained("the recording"):
+            recorder = Recorder(Path(record), *agent.size[:2]) if record else None
+        self.display = display = Display(agent, faults, run.notifications, recorder)
+        self.observer = observer = Observer(agent, display, faults, booted.profile, booted.env)
+        self.keyboard = keyboard = Keyboard(display.to_agent, observer)
+        self.peer_mode = PeerMode(run, booted.order.roster, booted.peer, display, observer, keyboard, faults)
+        self.typist = Typist(display, observer, keyboard)
+        self.turns = Turns(booted, self.ledger, observer, keyboard)
+        faults.show = display.notify

@@ -1,0 +1,108 @@
+"""Who is at the agent's terminal: attaching, taking over, detaching, suspending, and a terminal that goes away."""
+
+import signal
+from collections.abc import Iterable
+from functools import partial
+
+import trio
+
+from rsup.supervisor.run import terminal
+from rsup.supervisor.run.courier import Courier
+from rsup.supervisor.run.head_start import HeadStart
+from rsup.supervisor.run.parts import Parts
+from rsup.supervisor.run.viewer import Viewer
+from rsup.supervisor.wire.frames import Tag
+
+BOUNDARY_PATIENCE = 0.3
+TO_LAST_ROW = b"\x1b[9999B"
+
+
+class Seat:
+    def __init__(self, parts: Parts, courier: Courier) -> None:
+        self._parts, self._courier = parts, courier
+        self._agent, self._display = parts.booted.agent, parts.display
+        self._ends_with_terminal = False
+        parts.peer_mode.leave = self._detach
+
+    def seat_first(self, early: HeadStart) -> Viewer:
+        """The terminal in which the agent was started. Only its closing can end the agent."""
+        viewer = self._display.viewer = Viewer(early.connection, self._parts.booted.order.terminal or {}, early.decoder)
+        self._ends_with_terminal = self._parts.booted.settings.run.on_hangup == "end"
+        self._display.scan(early.output, answered=True)
+        viewer.show(b"", self._display.emulator.modes)
+        return viewer
+
+    async def attach(self, viewer: Viewer, size: terminal.Size) -> None:
+        display = self._display
+        await self._parts.observer.read.until(lambda: display.emulator.at_boundary, BOUNDARY_PATIENCE)
+        self._unseat(note=f"{self._courier.peer.name} was attached in another terminal")
+        display.resize(size)
+        display.viewer = viewer
+        display.repaint()
+        if self._agent.stopped:
+            self._agent.signal(signal.SIGCONT)
+        await self.serve(viewer, [])
+
+    async def serve(self, viewer: Viewer, early: Iterable[tuple[int, bytes]]) -> None:
+        """Until the client has gone."""
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._display.repaint_when_drained, viewer)
+            await viewer.run(partial(self._on_frame, viewer), self._display.to_agent, early)
+            nursery.cancel_scope.cancel()
+        if not viewer.parted and not viewer.suspended:
+            terminal.clean_up_after(viewer.terminal, viewer.undo)
+        if viewer is self._display.viewer:
+            self._display.viewer = None
+            self._parts.peer_mode.reset()
+            self._parts.observer.read.fire()
+            if self._ends_with_terminal:
+                self._agent.hang_up()
+
+    def suspend(self) -> None:
+        """The agent has stopped, so the job that the user's shell knows of stops too."""
+        viewer = self._display.viewer
+        if viewer and not viewer.suspended:
+            self._display.drain()
+            self._display.leave_clean()
+            viewer.suspend()
+
+    async def part(self, status: int) -> None:
+        if viewer := self._display.viewer:
+            self._display.leave_clean()
+            viewer.goodbye(status=status)
+            self._display.viewer = None
+            # A client that is slow, or stopped, still gets all of the output.
+            while viewer.outbox.pending:
+                await viewer.outbox.progress.wait()
+
+    def _on_frame(self, viewer: Viewer, tag: int, payload: bytes) -> None:
+        if viewer is not self._display.viewer:
+            return
+        with self._parts.faults.contained("the terminal"):
+            if tag == Tag.KEYS:
+                self._parts.peer_mode.feed(payload)
+            elif tag == Tag.RESIZE:
+                self._display.resize(terminal.usable(terminal.WINSIZE.unpack(payload)))
+            elif tag == Tag.SIGNAL:
+                self._agent.signal(payload[0])
+            elif tag == Tag.RESUME:
+                viewer.suspended = False
+                self._display.resume()
+                self._agent.signal(signal.SIGCONT)
+            elif tag == Tag.HANGUP:
+                viewer.parted = True
+
+    def _detach(self, switch_to: str | None) -> None:
+        name = self._courier.peer.name
+        self._unseat(switch=switch_to, note=f"detached from {name}; `rsup attach {name}` returns")
+
+    def _unseat(self, **words: object) -> None:
+        self._ends_with_terminal = False
+        if viewer := self._display.viewer:
+            on_main_screen = not self._display.emulator.modes.alternate_screen
+            self._display.leave_clean()
+            viewer.show((TO_LAST_ROW + b"\r\n") * (on_main_screen and not viewer.suspended))
+            viewer.goodbye(**words)
+        self._display.viewer = None
+        self._parts.peer_mode.reset()
+        self._parts.observer.read.fire()

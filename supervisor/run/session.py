@@ -1,0 +1,106 @@
+"""One supervisor's life: its tasks from the agent's start to its end, and then the record of that end."""
+
+import gc
+import os
+import signal
+from contextlib import suppress
+
+import trio
+
+from rsup.supervisor.errors import StoreError
+from rsup.supervisor.messages import roll
+from rsup.supervisor.run.boot import Booted
+from rsup.supervisor.run.courier import Courier
+from rsup.supervisor.run.doorman import Doorman
+from rsup.supervisor.run.head_start import HeadStart
+from rsup.supervisor.run.herald import Herald
+from rsup.supervisor.run.parts import Parts
+from rsup.supervisor.run.seat import Seat
+from rsup.supervisor.run.server import Server
+from rsup.supervisor.store import locks, peers
+from rsup.supervisor.store.db import Store
+
+LAST_RECORDS_TIME = 0.5
+
+
+def run(booted: Booted, early: HeadStart | None) -> None:
+    gc.freeze()  # a full collection would otherwise walk every loaded module, and hold up a key for that long
+    trio.run(Session(booted).run, early)
+
+
+class Session:
+    def __init__(self, booted: Booted) -> None:
+        self._booted = booted
+
+    async def run(self, early: HeadStart | None) -> None:
+        booted = self._booted
+        self._parts = parts = Parts(booted)
+        self._courier = courier = Courier(parts)
+        self._seat = seat = Seat(parts, courier)
+        self._server = server = Server(parts, courier, seat)
+        doorman = Doorman(booted.order.roster, booted.peer.id, booted.ears.door_bell, parts.faults)
+        relay = {
+            "relaying output": parts.display.run,
+            "relaying keys": parts.display.to_agent.run,
+            "passing held keys": parts.keyboard.run,
+            "reading the screen": parts.observer.run,
+            "the peer line": parts.peer_mode.run,
+            "the socket": server.run,
+            "the door": doorman.run,
+            "the bell": self._answer_bell,
+            "signals": self._end_on_signal,
+        }
+        records = {"delivering": courier.run, "following turns": parts.turns.run, "events": Herald(parts, courier).run}
+        async with trio.open_nursery() as nursery:
+            if early:
+                early.stop()
+                nursery.start_soon(seat.serve, seat.seat_first(early), early.unhandled)
+            parts.display.dirty.set()
+            for name, task in relay.items():
+                nursery.start_soon(parts.faults.keep_running, name, task)
+            async with trio.open_nursery() as recorders:
+                for name, task in records.items():
+                    recorders.start_soon(parts.faults.keep_running, name, task)
+                status = await self._wait_for_exit()
+                server.closing = doorman.closing = True
+                await courier.finish_pass(LAST_RECORDS_TIME)
+                await parts.observer.read.until(lambda: not parts.turns.recording, LAST_RECORDS_TIME)
+                recorders.cancel_scope.cancel()
+            with parts.faults.contained("closing"):
+                with suppress(StoreError):
+                    await parts.turns.close()
+                await parts.ledger.call(_bury, booted.peer.id, status)
+            locks.unlock(booted.life)  # a stopped client may keep this process waiting, but the name is free
+            parts.display.close()
+            await seat.part(status)
+            os._exit(0)  # threads that serve the door may be blocked for good
+
+    async def _wait_for_exit(self) -> int:
+        agent, display = self._booted.agent, self._parts.display
+        while agent.status is None:
+            if not agent.next_news():
+                await trio.lowlevel.wait_readable(agent.news)
+            elif agent.stopped:
+                self._seat.suspend()
+            display.dirty.set()
+        display.drain()
+        self._parts.observer.look()
+        return agent.status
+
+    async def _answer_bell(self) -> None:
+        bell = self._booted.ears.bell
+        while True:
+            await trio.lowlevel.wait_readable(bell)
+            bell.drain()
+            self._courier.wake()
+            self._server.rebind_if_deleted()
+
+    async def _end_on_signal(self) -> None:
+        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGHUP, signal.SIGINT) as signals:
+            async for _ in signals:
+                self._booted.agent.hang_up()
+
+
+def _bury(store: Store, peer_id: str, status: int) -> None:
+    cause = f"the agent was ended by signal {-status}" if status < 0 else f"the agent exited with status {status}"
+    roll.bury(store, peers.get(store, peer_id), cause)

@@ -1,0 +1,85 @@
+"""The user's terminal: its size and line settings, and a guard that always puts them back."""
+
+import fcntl
+import os
+import select
+import struct
+import termios
+import tty
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from rsup.supervisor.wire.lines import Json
+
+WINSIZE = struct.Struct("HHHH")  # rows, columns, and both in pixels
+DETACHED_SIZE = (40, 120, 0, 0)
+LARGEST_SIDE = 2000
+# What tells which kind of notification a terminal shows.
+TERMINAL_VARIABLES = ("TERM", "TERM_PROGRAM", "LC_TERMINAL", "KITTY_WINDOW_ID", "VTE_VERSION", "TMUX", "STY")
+
+Size = tuple[int, ...]
+
+
+def size(fd: int) -> Size:
+    return usable(WINSIZE.unpack(fcntl.ioctl(fd, termios.TIOCGWINSZ, bytes(WINSIZE.size))))
+
+
+def usable(given: Size) -> Size:
+    """A terminal that nobody sized reports zero."""
+    return (min(given[0] or 24, LARGEST_SIDE), min(given[1] or 80, LARGEST_SIDE), *given[2:])
+
+
+def set_size(fd: int, new: Size) -> None:
+    fcntl.ioctl(fd, termios.TIOCSWINSZ, WINSIZE.pack(*new))
+
+
+def describe() -> Json:
+    """What a supervisor needs to know of this terminal, also to clean up after a client that is killed."""
+    env = {name: os.environ[name] for name in TERMINAL_VARIABLES if name in os.environ}
+    *flags, characters = termios.tcgetattr(0)
+    settings = [*flags, [each if isinstance(each, int) else ord(each) for each in characters]]
+    return {"size": size(0), "env": env, "tty": os.ttyname(0), "settings": settings}
+
+
+def write(data: bytes) -> None:
+    """Standard output is shared with the shell, so whether it blocks is left as it was found."""
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(1, rest) :]
+        except BlockingIOError:
+            select.select([], [1], [])
+
+
+def make_raw() -> None:
+    with suppress(termios.error):  # the terminal may have closed
+        tty.setraw(0, termios.TCSADRAIN)  # unlike the default, this keeps what the user typed ahead
+
+
+@contextmanager
+def raw() -> Iterator[list[Any]]:
+    """Yields the settings that it will restore."""
+    cooked = termios.tcgetattr(0)
+    make_raw()
+    try:
+        yield cooked
+    finally:
+        restore(cooked)
+
+
+def restore(cooked: list[Any]) -> None:
+    with suppress(termios.error):
+        termios.tcsetattr(0, termios.TCSADRAIN, cooked)
+
+
+def clean_up_after(description: Json, undo: bytes) -> None:
+    """Restore a terminal whose client was killed. A shell that has already set it up for itself is left alone."""
+    with suppress(OSError, termios.error):
+        fd = os.open(description["tty"], os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK)
+        try:
+            if not termios.tcgetattr(fd)[tty.OFLAG] & termios.OPOST:
+                termios.tcsetattr(fd, termios.TCSANOW, description["settings"])
+            os.write(fd, undo)
+        finally:
+            os.close(fd)

@@ -1,0 +1,233 @@
+"""Type, look, then Enter: every key that rsup presses in an agent's composer. The caller holds the user's keys.
+
+Enter is written only in the same instant as a look that finds the composer holding our text and nothing else.
+Text is erased only if it is ours, and only while the composer has the keyboard.
+"""
+
+from collections.abc import Callable, Collection
+from enum import Enum, auto
+from typing import NamedTuple
+
+import trio
+
+from rsup.config.screen_rules import Typing
+from rsup.config.states import RESTING, State
+from rsup.supervisor import steps
+from rsup.supervisor.keyboard.actions import Effect
+from rsup.supervisor.messages.line import pastes
+from rsup.supervisor.messages.receipts import STOP_PATIENCE
+from rsup.supervisor.run.display import Display
+from rsup.supervisor.run.keyboard import Keyboard
+from rsup.supervisor.run.observer import BUSY, Observer
+from rsup.supervisor.state.composer import holds, mentions
+
+DRAW_PATIENCE = 5.0  # for a paste to show; it takes 20 ms on a machine that is not overloaded
+LAST_LOOK_PATIENCE = 0.5
+REAPPEAR_TIME = 0.4  # for a dialog to close, and again for text that it hid to show
+BLIND_DELAY = 0.2
+KEYS_HELD_AFTER_ENTER = 1.0
+TAKE_PATIENCE = 10.0
+KILL_LINE = b"\x15"
+
+
+class Job(NamedTuple):
+    text: str
+    states: Collection[State]  # in which it may be typed
+    raw: bool = False  # a command, which may open a popup or change the composer's mode
+    blind: bool = False  # --force, where there is no composer to look at
+
+
+class Leftover(Enum):
+    GONE = auto()  # nothing of it is left, and the model never had it
+    MIXED = auto()  # it is among the user's own text, theirs to send or delete
+
+
+class Typist:
+    def __init__(self, display: Display, observer: Observer, keyboard: Keyboard) -> None:
+        self._display, self._observer, self._keyboard = display, observer, keyboard
+        self._typed = ""
+        self._generation = self._inserts = self._starts = 0
+        self._was_resting = False
+        self._stray = ""  # a paste that never showed, and may yet
+
+    @property
+    def rules(self) -> Typing:
+        return self._observer.profile.typing if self._observer.profile else Typing()
+
+    @property
+    def has_typed(self) -> bool:
+        return bool(self._typed)
+
+    @property
+    def sees_stray(self) -> bool:
+        return bool(self._stray and self._observer.reading.composer) and self._holds(self._stray)
+
+    async def erase_stray(self) -> None:
+        self._begin()
+        self._typed, self._stray = self._stray, ""
+        await self._erase()
+
+    async def interrupt(self) -> str | None:
+        """Stop the running turn. Returns what it threw back into the composer, now erased; None if it runs on."""
+        self._begin()
+        observer, deadline = self._observer, trio.current_time() + STOP_PATIENCE
+        for index, key in enumerate(self.rules.interrupt):
+            await trio.sleep(BLIND_DELAY * bool(index))
+            if observer.look().state not in (*BUSY, State.PAUSED):
+                break
+            self._write(key.encode())
+        if not await self._until(lambda: observer.state in RESTING, deadline - trio.current_time()):
+            return None
+        await self._until(lambda: observer.reading.draft, REAPPEAR_TIME)
+        self._typed = thrown_back = observer.reading.composer or ""
+        await self._erase()
+        return thrown_back
+
+    async def paste(self, job: Job) -> bool:
+        """Whether the composer now holds the text. If not, `take_back` must follow."""
+        self._begin()
+        observer = self._observer
+        if observer.state not in job.states or (observer.draft and not job.blind):
+            return False
+        for piece in [job.text] if job.raw else pastes(job.text, self.rules.paste_limit):
+            self._typed += piece
+            data = piece.encode(errors="replace")
+            self._write(b"\x1b[200~" + data + b"\x1b[201~" if self._display.emulator.modes.bracketed_paste else data)
+            steps.reached("pasted")
+            if job.blind:
+                await trio.sleep(BLIND_DELAY)
+                continue
+            await self._until(lambda: self._shows(job) or self._is_barred(job), DRAW_PATIENCE)
+            if not self._shows(job):
+                return False
+        await trio.sleep(max(self.rules.enter_delay, BLIND_DELAY * job.raw))
+        return True
+
+    async def press_enter(self, job: Job) -> bool:
+        observer, deadline = self._observer, trio.current_time() + LAST_LOOK_PATIENCE
+        while True:
+            observer.look()
+            if self._shows(job) and self._display.emulator.at_boundary and not self._display.to_agent.pending:
+                self._starts, self._was_resting = observer.starts, observer.state in RESTING
+                self._write(b"\r")
+                return True
+            if self._is_barred(job) or trio.current_time() > deadline:
+                return False
+            with trio.move_on_at(deadline):
+                await observer.read.wait()
+
+    async def wait_until_taken(self, job: Job) -> bool:
+        """Whether there is evidence that the agent took the text. The user's keys are let go on the way."""
+        observer, received = self._observer, self._display.received
+
+        def taken() -> bool:
+            if self._was_resting and observer.starts != self._starts:
+                return True
+            if self._left:
+                return False
+            if job.blind:
+                return self._display.received != received
+            if job.raw:
+                return not self._shows(job) or observer.reading.composer == ""
+            if not self._has_composer:
+                return not self._holds(self._typed)
+            # Once the user has the keyboard, an empty composer may be their doing.
+            return observer.reading.composer == "" and (self._keyboard.held or self._keyboard.typed_at < let_go_at)
+
+        let_go_at = self._keyboard.typed_at + 1e-6
+        await self._until(lambda: taken() or self._left, KEYS_HELD_AFTER_ENTER)
+        if taken():
+            return True
+        self._keyboard.release()
+        await self._until(lambda: taken() or self._left, TAKE_PATIENCE)
+        if not taken() and observer.state is State.PROMPT:  # a dialog may hide the outcome for as long as it is open
+            await observer.read.until(lambda: observer.state is not State.PROMPT)
+            await self._until(taken, REAPPEAR_TIME)
+        if taken():
+            return True
+        self._stray = self._typed
+        return False
+
+    async def take_back(self) -> Leftover:
+        """Leave nothing of an unsent text behind. While a dialog hides it, the user's keys go through one by one."""
+        observer, keyboard = self._observer, self._keyboard
+        if not self._typed:
+            return Leftover.GONE
+        while not self._left and not self._in_composer:
+            await observer.read.until(lambda: keyboard.waiting or self._left or self._in_composer)
+            if keyboard.waiting and not self._left and not self._in_composer:
+                shown = observer.view.lines
+                closes = await keyboard.pass_one() in (Effect.SUBMIT, Effect.STOP)
+                await self._until(
+                    lambda: self._in_composer or (not closes and observer.view.lines != shown), REAPPEAR_TIME
+                )
+        if self._left:
+            if observer.in_shell:  # it may have read a paste that the agent never did
+                self._write(KILL_LINE)
+            return Leftover.GONE
+        if not self._has_composer:
+            self._write(self.rules.erase.encode() * len(self._typed) * self._holds(self._typed))
+            return Leftover.GONE
+        if not await self._until(lambda: observer.reading.composer, REAPPEAR_TIME):
+            self._stray = self._typed
+            return Leftover.GONE
+        if keyboard.inserts == self._inserts or self._holds(self._typed):
+            await self._erase()
+            return await self.take_back() if not self._in_composer else self._what_is_left()
+        return self._what_is_left()
+
+    def _what_is_left(self) -> Leftover:
+        observer = self._observer
+        return Leftover.MIXED if mentions(observer.view, observer.profile, self._typed) else Leftover.GONE
+
+    async def _erase(self) -> None:
+        """Backspace until the composer is empty, looking after each run of keys."""
+        observer, rules = self._observer, self.rules
+        while (shown := observer.look().composer) and not self._left:
+            self._write(rules.erase.encode() * min(len(shown) + 1, rules.erase_burst))
+            if not await self._until(lambda: observer.reading.composer != shown, DRAW_PATIENCE):
+                return
+
+    def _begin(self) -> None:
+        self._observer.look()
+        self._typed, self._generation, self._inserts = "", self._observer.generation, self._keyboard.inserts
+
+    @property
+    def _left(self) -> bool:
+        """Whether the agent that was typed into has lost the terminal."""
+        return self._observer.generation != self._generation or self._observer.state is State.EXITED
+
+    @property
+    def _has_composer(self) -> bool:
+        return bool(self._observer.profile and self._observer.profile.screen)
+
+    @property
+    def _in_composer(self) -> bool:
+        if self._has_composer:
+            return self._observer.reading.composer is not None and self._observer.state is not State.PROMPT
+        return self._observer.state not in (State.PROMPT, State.SHELL)
+
+    def _holds(self, text: str) -> bool:
+        return holds(self._observer.view, self._observer.profile, text)
+
+    def _shows(self, job: Job) -> bool:
+        observer = self._observer
+        if self._left or observer.lagging:
+            return False
+        if job.blind:
+            return observer.state in job.states
+        if job.raw and self._has_composer:
+            return bool(observer.reading.composer) and observer.state in (*job.states, State.SHELL)
+        return observer.state in job.states and self._holds(self._typed.rpartition("\n")[2])
+
+    def _is_barred(self, job: Job) -> bool:
+        """A half-drawn screen may read as unknown, so that is no reason to give up."""
+        passing = (*job.states, State.UNKNOWN, *([State.SHELL] if job.raw else []))
+        return self._left or self._observer.state not in passing
+
+    async def _until(self, condition: Callable[[], object], timeout: float) -> bool:
+        with self._observer.looking_closely():
+            return await self._observer.read.until(condition, timeout)
+
+    def _write(self, keys: bytes) -> None:
+        self._display.to_agent.write(keys)
