@@ -1,0 +1,3 @@
+from rsup.supervisor.cli.main import main
+
+main()

@@ -1,0 +1,102 @@
+"""What commands share: the caller, printing that carries no escape sequence, and completion."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from rsup.config.paths import Roster
+from rsup.config.schema import ConfigError
+from rsup.supervisor import durations
+from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.requests.context import Caller
+from rsup.vt.text import clip, printable, width
+
+TIMED_OUT = 124
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def caller(context: click.Context | None = None) -> Caller:
+    given = (context or click.get_current_context()).find_root().params
+    chosen = given.get("db") or given.get("local")
+    return Caller(Roster.select(given.get("db"), bool(given.get("local"))) if chosen else None)
+
+
+def user_only(deed: str) -> None:
+    if caller().door:
+        raise RsupError(f"{deed} is for the user alone, and this command runs inside an agent")
+
+
+def say(text: str = "", err: bool = False) -> None:
+    click.echo(printable(text, keep_lines=True), err=err)
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(value))
+
+
+def columns() -> int | None:
+    """The width to clip to: the terminal's, or `COLUMNS`. Output for a program is not clipped."""
+    with suppress(KeyError, ValueError):
+        return int(os.environ["COLUMNS"]) or None
+    with suppress(OSError):
+        return os.get_terminal_size().columns or None
+    return None
+
+
+def one_line(text: str, limit: int | None) -> str:
+    return clip(printable(text[: limit * 4]), limit) if limit else printable(text)
+
+
+def say_table(rows: Sequence[Sequence[object]]) -> None:
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths, limit = [max(map(width, column)) for column in zip(*cells, strict=True)], columns()
+    padded = (
+        "  ".join(cell + " " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)) for row in cells
+    )
+    click.echo("\n".join(one_line(line.rstrip(), limit) for line in padded))
+
+
+def home_as_tilde(path: str) -> str:
+    home = os.path.expanduser("~")
+    return f"~{path[len(home) :]}" if f"{path}/".startswith(f"{home}/") else path
+
+
+def parsed_by(parse: Callable[[str], Any]) -> Callable[[click.Context, click.Parameter, str | None], Any]:
+    def callback(context: click.Context, parameter: click.Parameter, value: str | None) -> Any:
+        try:
+            return None if value is None else parse(value)
+        except UsageError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return callback
+
+
+timeout_option = click.option(
+    "--timeout", metavar="DURATION", callback=parsed_by(durations.parse), help="Give up after this long, and exit 124."
+)
+
+
+def complete_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from rsup.supervisor.requests.names import list_names
+
+    cut = max(typed.rfind(mark) for mark in ",@#") + 1
+    with suppress(RsupError, ConfigError, OSError):
+        return [typed[:cut] + name for name in caller(context).call(list_names) if name.startswith(typed[cut:].lower())]
+    return []
+
+
+def complete_ids(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from rsup.supervisor.requests.records import list_messages
+
+    with suppress(RsupError, ConfigError, OSError):
+        listed = caller(context).call(list_messages, everywhere=True, system=True)["messages"]
+        return [record["message_id"] for record in listed if record["message_id"].startswith(typed)]
+    return []
+
+
+name_argument = click.argument("name", shell_complete=complete_names)

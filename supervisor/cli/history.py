@@ -1,0 +1,93 @@
+"""`rsup logs`, `rsup events` and `rsup audit`."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import TypeVar
+
+import click
+
+from rsup.supervisor import durations
+from rsup.supervisor.cli.common import caller, json_option, name_argument, say, say_json, say_table
+from rsup.supervisor.requests import history
+from rsup.supervisor.wire.lines import Json
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def limit_option(default: int) -> Callable[[Command], Command]:
+    return click.option("--limit", "-n", type=click.IntRange(0, 10**9), default=default, help=f"The newest {default}.")
+
+
+@click.command()
+@name_argument
+@limit_option(10)
+@json_option
+def logs(name: str, limit: int, as_json: bool) -> None:
+    """Show an agent's past prompts and its final replies.
+
+    \b
+    Example:
+      rsup logs cx1 -n 1
+    """
+    turns = caller().call(history.logs, name=name, limit=limit)
+    if as_json:
+        return say_json(turns)
+    for turn in turns:
+        source = ", read from the screen" * (turn["source"] == "screen" and bool(turn["reply"]))
+        prompt = [f"> {line}" for line in turn["prompt"].splitlines()]
+        say(
+            "\n".join(
+                [
+                    f"== {durations.moment(turn['started_at'])}  {turn['outcome'] or 'running'}{source}",
+                    *prompt,
+                    turn["reply"],
+                    "",
+                ]
+            )
+        )
+    return None if turns else say(f"{name} has had no turn yet.")
+
+
+@click.command()
+@click.option("--follow", "-f", is_flag=True, help="Go on printing them as they happen.")
+@limit_option(50)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+def events(follow: bool, limit: int, as_json: bool) -> None:
+    """Print changes of state, and each step of each message.
+
+    \b
+    Example:
+      rsup events --follow --json | jq 'select(.state == "prompt") | .name'
+    """
+    with (
+        suppress(KeyboardInterrupt),
+        closing(caller().stream(history.list_events, limit=limit, follow=follow)) as stream,
+    ):
+        for event in stream:
+            say_json(event) if as_json else say(_describe(event))
+
+
+def _describe(event: Json) -> str:
+    if event["type"] == "message":
+        what = f"{event['message_id']} {event['sender']} → {event['to']} {event['outcome']}"
+    else:
+        what = f"{event['name']} {event['state']}"
+    return f"{durations.moment(event['at'])}  {what}" + (f": {event['detail']}" if event["detail"] else "")
+
+
+@click.command()
+@limit_option(1000)
+@json_option
+def audit(limit: int, as_json: bool) -> None:
+    """Show who sent what to whom, how large, by which path and with what outcome. Never a body.
+
+    \b
+    Example:
+      rsup audit --json | jq '.[] | select(.outcome == "timed_out")'
+    """
+    found = caller().call(history.audit, limit=limit)
+    if as_json:
+        return say_json(found)
+    fields = ("message_id", "sender", "to", "size", "path", "outcome", "detail")
+    rows = [(durations.moment(event["at"]), *(event[field] or "" for field in fields)) for event in found]
+    return say_table([("TIME", "MESSAGE", "FROM", "TO", "BYTES", "PATH", "OUTCOME", "DETAIL"), *rows])

@@ -1,0 +1,197 @@
+"""`rsup message TARGET TEXT` and `rsup reply`."""
+
+import re
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rsup.config import paths
+from rsup.supervisor import durations
+from rsup.supervisor.cli import outcomes
+from rsup.supervisor.cli.bodies import TakesText, file_option, read_body, stdin_option
+from rsup.supervisor.cli.common import caller, complete_names, json_option, parsed_by
+from rsup.supervisor.errors import UsageError
+from rsup.supervisor.messages.reserved import VERBS
+from rsup.supervisor.requests import sending
+
+FORM = 'rsup message cx1 "text"'
+LIST_FLAGS = {"--json", "--all", "--channel"}
+CONFLICTS = {
+    "--steer": ("--interrupt", "--after", "--when", "--smart-compact"),
+    "--interrupt": ("--after", "--when", "--smart-compact"),
+    "--wait": ("--after", "--when", "--schedule", "--no-enter", "--create"),
+    "--create": ("--after", "--when"),
+    "--channel": ("--worktree",),
+    "--thread": ("--create", "--all", "--channel", "--worktree"),
+}
+
+schedule_option = click.option(
+    "--schedule",
+    "not_before",
+    metavar="WHEN",
+    callback=parsed_by(lambda text: durations.parse_schedule(text, time.time())),
+    help="Hold it until then: 90s, 5m, 2h, 1d or HH:MM.",
+)
+gate_option = click.option(
+    "--on", "gate", type=click.Choice(["done", "any"]), help="With any, also after a failed turn."
+)
+channel_option = click.option("--channel", metavar="NAME", help="The channel, if not this project's.")
+
+
+def _complete_target(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    others = [word for word in (*VERBS, "@all", "@me", "user") if word.startswith(typed)]
+    return [] if context.params.get("words") else [*complete_names(context, parameter, typed), *others]
+
+
+@click.command(cls=TakesText)
+@click.argument("words", metavar="TARGET [TEXT]", nargs=-1, shell_complete=_complete_target)
+@stdin_option
+@file_option
+@click.option("--wait", metavar="[=DURATION]", help="Print the reply: the final message of the turn.")
+@click.option("--any", "first", is_flag=True, help="With --wait, return at the first result.")
+@click.option("--steer", is_flag=True, help="Type it into the running turn.")
+@click.option("--interrupt", is_flag=True, help="Stop the turn, and start a new one with it.")
+@schedule_option
+@gate_option
+@click.option(
+    "--after", metavar="PEER", multiple=True, shell_complete=complete_names, help="Hold it until PEER is done."
+)
+@click.option("--when", metavar="'PEER STATE DURATION'", multiple=True, help="Hold it until that has lasted.")
+@click.option("--force", is_flag=True, help="Type although a dialog is open or the state is unknown.")
+@click.option("--no-enter", is_flag=True, help="Leave the text in the composer.")
+@click.option("--no-from", is_flag=True, help="Leave out the sender's prefix.")
+@click.option("--smart-compact", metavar="70%|180k", help="First compact a context that is fuller than that.")
+@click.option("--thread", metavar="ID", help="Send to the thread's other members; give no TARGET.")
+@click.option("--all", "every", is_flag=True, help="Let @KIND mean every agent of that kind.")
+@channel_option
+@click.option(
+    "--worktree", type=click.Path(exists=True, file_okay=False, path_type=Path), help="The channel of that folder."
+)
+@click.option("--create", is_flag=True, help="Start an agent of that kind if there is none.")
+@json_option
+@click.pass_context
+def message(context: click.Context, /, words: tuple[str, ...], wait: str | None, as_json: bool, **flags: Any) -> None:
+    """Send a message. It is stored, then typed in when the recipient is idle.
+
+    TARGET is a name (cx1, @cx1), a list (cx1,cc2), a kind (@codex), @all, @me or user. With --steer, a dialog that
+    opens in the instant between rsup's last look and its Enter gets that Enter.
+
+    \b
+    Examples:
+      rsup message cx1 "The tests pass now."
+      git diff | rsup message cx1 --stdin --wait "Review this."
+      rsup message coder --after planner "Read plan.md."
+
+    \b
+    Manage the queue with `rsup message VERB`:
+      list, show, edit, steer, interrupt, requeue, cancel, clear
+    """
+    given = _given_flags(context)
+    if not words and not flags["thread"]:
+        return _without_target(context, given)
+    _check_flags(given)
+    target, text = (None, words) if flags["thread"] else (_target(words[0]), words[1:])
+    if not text and not flags["stdin"] and not flags["file"]:
+        raise UsageError(
+            f'there is no text, so nothing was sent. The form is: rsup message {target or "--thread ID"} "text"'
+        )
+    mode: Any = "steer" if flags["steer"] else "interrupt" if flags["interrupt"] else "parked"
+    asker = caller()
+    answers = asker.stream(
+        sending.send,
+        timeout=durations.parse(wait) if wait else None,
+        body=read_body(text, flags["stdin"], flags["file"]),
+        target=target,
+        channel=paths.channel_of(flags["worktree"]) if flags["worktree"] else flags["channel"],
+        mode=mode,
+        gate=flags["gate"] or "done",
+        enter=not flags["no_enter"],
+        prefix=not flags["no_from"],
+        wait=wait is not None,
+        **{
+            name: flags[name]
+            for name in ("thread", "every", "create", "not_before", "after", "when", "force", "smart_compact", "first")
+        },
+    )
+    with closing(answers):
+        receipts = next(answers)["receipts"]
+        if wait is None:
+            return outcomes.say_receipts(receipts, as_json)
+        return outcomes.say_results(asker, receipts, answers, as_json)
+
+
+@click.command(cls=TakesText)
+@click.argument("words", metavar="[TARGET] TEXT", nargs=-1, shell_complete=complete_names)
+@stdin_option
+@file_option
+@json_option
+def reply(words: tuple[str, ...], stdin: bool, file: str | None, as_json: bool) -> None:
+    """Answer the last sender, or TARGET, in the thread that they wrote in.
+
+    \b
+    Example:
+      rsup reply "Done; see plan.md."
+    """
+    from rsup.supervisor.requests.names import list_names
+
+    asker, first = caller(), words[0] if words else ""
+    # With unquoted text, or text beside piped input, only a peer's name is a target.
+    certain = len(words) == 2 or (len(words) > 1 and first.startswith(("@", "#")))
+    named = (len(words) > 1 or stdin or file) and first.lower().lstrip("@#") in (*asker.call(list_names), "user")
+    target, text = (first, words[1:]) if certain or named else (None, words)
+    [answer] = asker.stream(sending.reply, body=read_body(text, stdin, file), target=target)
+    outcomes.say_receipts(answer["receipts"], as_json)
+
+
+def resolve_verb(args: list[str]) -> tuple[str, click.Command, list[str]] | None:
+    """The verb among these arguments of `rsup message`, its command, and the other arguments."""
+    takes_value = {name for p in message.params if not getattr(p, "is_flag", True) for name in p.opts} - {"--wait"}
+    takes_value |= {"--status", "--limit", "--text"}
+    for index, word in enumerate(args):
+        if word == "--" or not (word.startswith("-") or (index and args[index - 1] in takes_value)):
+            if word not in VERBS or any(flag.startswith("--thread") for flag in args):
+                return None
+            from rsup.supervisor.cli import queue
+
+            return f"message {word}", queue.COMMANDS[word], [*args[:index], *args[index + 1 :]]
+    return None
+
+
+def _given_flags(context: click.Context) -> set[str]:
+    typed = click.core.ParameterSource.COMMANDLINE
+    options = [p for p in context.command.params if isinstance(p, click.Option)]
+    return {option.opts[0] for option in options if context.get_parameter_source(option.name or "") is typed}
+
+
+def _check_flags(given: set[str]) -> None:
+    for flag, others in CONFLICTS.items():
+        if flag in given and (clash := given.intersection(others)):
+            raise UsageError(f"{flag} cannot be combined with {min(clash)}; nothing was sent")
+    if "--any" in given and "--wait" not in given:
+        raise UsageError("--any goes with --wait; nothing was sent")
+
+
+def _target(word: str) -> str:
+    if word.lower().startswith("msg_"):
+        raise UsageError(
+            f"{word} is a message, not a peer. Use `rsup message show {word}`, or steer, edit, requeue, cancel"
+        )
+    if not re.fullmatch(r"[@#]?\w.*", word) or len(word.partition("#")[0].replace(", ", ",").split()) > 1:
+        raise UsageError(f"{word[:40]!r} is not a target or a flag, so nothing was sent. The form is: {FORM}")
+    return word
+
+
+def _without_target(context: click.Context, given: set[str]) -> None:
+    from rsup.supervisor.cli import queue
+    from rsup.supervisor.requests.names import whoami
+
+    if given - LIST_FLAGS or caller().call(whoami)["role"] != "user":
+        raise UsageError(
+            f"no target, so nothing was sent. The form is: {' '.join([FORM, *sorted(given - LIST_FLAGS)])}\n"
+            "An unquoted #cx1 starts a shell comment: write cx1, @cx1 or '#cx1'. To see messages: rsup message list"
+        )
+    options = context.params
+    context.invoke(queue.list_, everywhere=options["every"], channel=options["channel"], as_json=options["as_json"])

@@ -1,0 +1,73 @@
+"""Prints what became of a message: its receipts, and with `--wait` the replies."""
+
+import sys
+from collections.abc import Generator, Sequence
+
+from rsup.supervisor.cli.common import TIMED_OUT, say, say_json
+from rsup.supervisor.requests.context import Caller
+from rsup.supervisor.wire.lines import Json
+
+FAILED = ("timed_out", "errored", "expired")
+INTERRUPTED = 130
+
+
+def say_receipts(receipts: Sequence[Json], as_json: bool) -> None:
+    if as_json:
+        say_json(receipts)
+    for receipt in receipts:
+        if not as_json:
+            say(_describe(receipt))
+        _warn(receipt)
+    if any(receipt["status"] in FAILED for receipt in receipts):
+        sys.exit(1)
+
+
+def say_results(caller: Caller, receipts: Sequence[Json], answers: Generator[Json, None, None], as_json: bool) -> None:
+    results: dict[str, Json] = {}
+    try:
+        for receipt in receipts:
+            say(_describe(receipt), err=True)
+            _warn(receipt)
+        for answer in answers:
+            results[answer["name"]] = answer["result"]
+            _say_result(answer["name"], answer["result"], as_json, headed=len(receipts) > 1)
+    except KeyboardInterrupt:
+        from rsup.supervisor.requests.waiting import standing
+
+        answers.close()
+        unanswered = tuple(receipt["message_id"] for receipt in receipts if receipt["to"] not in results)
+        for name, text in caller.call(standing, ids=unanswered).items():
+            say(f"{name}: {text}", err=True)
+        sys.exit(INTERRUPTED)
+    if as_json:
+        say_json(results)
+    statuses = {result["status"] for result in results.values()}
+    sys.exit(TIMED_OUT if "timed_out" in statuses else int(statuses != {"completed"}))
+
+
+def _describe(receipt: Json) -> str:
+    status, reason = receipt["status"], receipt["reason"]
+    where = {"delivered": "delivered to", "queued": "queued for", "claimed": "queued for", "sent": "sent to"}
+    text = f"{receipt['message_id']} {where.get(status, f'{status} for')} {receipt['to']}" + (
+        f": {reason}" if reason else ""
+    )
+    # Pushing a message ahead is a choice, not the next step, so only `show` offers it.
+    return text + (
+        f" (see: {receipt['remedy']})" if receipt["remedy"].startswith(("rsup explain", "rsup asks")) else ""
+    )
+
+
+def _warn(receipt: Json) -> None:
+    if receipt["warning"]:
+        say(f"rsup: warning: {receipt['warning']}", err=True)
+
+
+def _say_result(name: str, result: Json, as_json: bool, headed: bool) -> None:
+    if result["status"] != "completed":
+        return say(f"{name}: {result['status']}: {result['error']}", err=True)
+    if result["source"] == "screen":
+        say(f"{name}: this reply was read from the screen, and may be incomplete", err=True)
+    if not as_json:
+        reply = result["reply"].removesuffix("\n")
+        say(f"== {name} ==\n{reply}\n" if headed else reply)
+    return None

@@ -1,0 +1,227 @@
+"""The verbs of `rsup message`, which show and change the queue."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, Literal, get_args
+
+import click
+
+from rsup.supervisor import durations
+from rsup.supervisor.cli import outcomes
+from rsup.supervisor.cli.common import (
+    caller,
+    columns,
+    complete_ids,
+    complete_names,
+    json_option,
+    one_line,
+    say,
+    say_json,
+)
+from rsup.supervisor.cli.message import channel_option, gate_option, schedule_option
+from rsup.supervisor.errors import UsageError
+from rsup.supervisor.messages import guards
+from rsup.supervisor.requests import records, steering
+from rsup.supervisor.store.mail import Status
+from rsup.supervisor.wire.lines import Json
+
+LEFT_OUT = {
+    "older": "older (raise --limit)",
+    "elsewhere": "in other channels (--all)",
+    "system": "from rsup itself (--system)",
+}
+UNCLIPPED_WIDTH = 200
+
+id_argument = click.argument("message_id", metavar="ID", shell_complete=complete_ids)
+target_argument = click.argument("target", required=False, shell_complete=complete_names)
+
+
+@click.command("list")
+@target_argument
+@click.option("--all", "everywhere", is_flag=True, help="Every channel.")
+@channel_option
+@click.option(
+    "--status", "statuses", multiple=True, type=click.Choice(get_args(Status)), help="Only these; repeatable."
+)
+@click.option("--system", is_flag=True, help="Also rsup's own notices and commands.")
+@click.option("--limit", type=click.IntRange(1, 1_000_000), default=200, show_default=True)
+@json_option
+def list_(as_json: bool, **filters: Any) -> None:
+    """List the newest messages in this channel, or to TARGET.
+
+    \b
+    Example:
+      rsup message list cx1 --status queued
+    """
+    listing = caller().call(records.list_messages, **filters)
+    if as_json:
+        say_json(listing["messages"])
+    else:
+        say("\n".join(_listed(listing["messages"], filters["everywhere"])) or "No messages.")
+    if listing["left_out"]:
+        say(
+            "Left out: " + ", ".join(f"{count} {LEFT_OUT[why]}" for why, count in listing["left_out"].items()),
+            err=as_json,
+        )
+
+
+def _listed(messages: list[Json], by_channel: bool) -> list[str]:
+    lines, channel, now, limit = [], None, time.time(), columns() or UNCLIPPED_WIDTH
+    for record in sorted(messages, key=lambda record: record["channel"]) if by_channel else messages:
+        if by_channel and channel != (channel := record["channel"]):
+            lines.append(one_line(f"#{channel}", limit))
+        age, reason = durations.brief(now - record["created_at"]), f"  ({record['reason']})" * bool(record["reason"])
+        head = f"{record['message_id']}  {record['status']:9}  {record['sender']} → {record['to']}  {age} ago{reason}"
+        lines += [one_line(head, limit), one_line(f"  {record['text']}", limit)]
+    return lines
+
+
+@click.command()
+@id_argument
+@json_option
+def show(message_id: str, as_json: bool) -> None:
+    """Show a message, its timeline, and what stands in its way.
+
+    \b
+    Example:
+      rsup message show msg_3fa
+    """
+    shown = caller().call(records.show, message_id=message_id)
+    if as_json:
+        return say_json(shown)
+    record, delivery = dict(shown["message"]), shown["delivery"]
+    text = record.pop("text")
+    record |= {key: record[key] and durations.moment(record[key]) for key in ("created_at", "updated_at", "schedule")}
+    record["conditions"] = ", ".join(
+        " ".join(str(part) for part in each.values() if part) for each in record["conditions"]
+    )
+    lines = [f"{key:12}{value}" for key, value in record.items() if value not in (None, "")]
+    lines += ["", *(f"  {line}" for line in text.split("\n")), "", "Timeline:"]
+    lines += [
+        f"  {durations.moment(event['at'])}  {event['event']}  {event['detail']}".rstrip()
+        for event in shown["timeline"]
+    ]
+    if delivery:
+        lines += ["", "Delivery check:", *(f"  {row['row']:10}{row['reason'] or 'ok'}" for row in delivery["check"])]
+        lines += [
+            f"Verdict: {delivery['verdict']}",
+            *([f"To clear it: {delivery['remedy']}"] if delivery["remedy"] else []),
+        ]
+    return say("\n".join(lines))
+
+
+def _edit_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        json_option,
+        click.option("--enter/--no-enter", default=None, help="Press Enter, or leave the text in the composer."),
+        click.option("--force/--no-force", default=None, help="Type despite a dialog or an unknown state, or not."),
+        click.option("--no-schedule", is_flag=True, help="Lift the schedule."),
+        schedule_option,
+        gate_option,
+        click.option("--text", help="The new text."),
+        id_argument,
+    ):
+        command = option(command)
+    return command
+
+
+def _changes(text: str | None, no_schedule: bool, **changes: Any) -> dict[str, Any]:
+    if no_schedule and changes["not_before"]:
+        raise UsageError("give --schedule or --no-schedule, not both")
+    if text is not None:
+        guards.check_body(body := os.fsencode(text))
+        changes["body"] = body
+    changes |= {"not_before": 0} if no_schedule else {}
+    return {key: value for key, value in changes.items() if value is not None}
+
+
+@click.command()
+@_edit_options
+def edit(message_id: str, as_json: bool, **flags: Any) -> None:
+    """Change a queued message.
+
+    \b
+    Example:
+      rsup message edit msg_3fa --text "Use the other branch." --no-schedule
+    """
+    if not (changes := _changes(**flags)):
+        raise UsageError("nothing to change: give --text, --on, --schedule, --force, --enter or one of their opposites")
+    outcomes.say_receipts(caller().call(steering.edit, message_id=message_id, **changes), as_json)
+
+
+@click.command()
+@_edit_options
+def requeue(message_id: str, as_json: bool, **flags: Any) -> None:
+    """Send a copy of a final message, under a new id.
+
+    \b
+    Example:
+      rsup message requeue msg_3fa --on any
+    """
+    outcomes.say_receipts(caller().call(steering.requeue, message_id=message_id, **_changes(**flags)), as_json)
+
+
+def _push_command(mode: Literal["steer", "interrupt"], summary: str) -> click.Command:
+    @click.command(mode, help=f"{summary}\n\n\b\nExample:\n  rsup message {mode} msg_3fa")
+    @id_argument
+    @click.option("--force", is_flag=True, help="Although a dialog is open or the state is unknown.")
+    @json_option
+    def push(message_id: str, force: bool, as_json: bool) -> None:
+        outcomes.say_receipts(caller().call(steering.push, message_id=message_id, mode=mode, force=force), as_json)
+
+    return push
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True, shell_complete=complete_ids)
+@json_option
+def cancel(ids: tuple[str, ...], as_json: bool) -> None:
+    """Cancel queued messages. Exits 1 if any could not be.
+
+    \b
+    Example:
+      rsup message cancel msg_3fa msg_91c
+    """
+    _say_canceled(caller().call(steering.cancel, ids=ids), as_json)
+
+
+@click.command()
+@target_argument
+@channel_option
+@json_option
+def clear(target: str | None, channel: str | None, as_json: bool) -> None:
+    """Cancel every queued message to TARGET, or in this channel.
+
+    \b
+    Example:
+      rsup message clear cx1
+    """
+    _say_canceled(caller().call(steering.clear, target=target, channel=channel), as_json)
+
+
+def _say_canceled(results: list[Json], as_json: bool) -> None:
+    if as_json:
+        say_json(results)
+    elif not results:
+        say("Nothing to cancel.")
+    for result in results:
+        if "error" in result:
+            say(f"rsup: {result['error']}", err=True)
+        elif not as_json:
+            say(f"{result['message_id']} canceled")
+    sys.exit(any("error" in result for result in results))
+
+
+COMMANDS: dict[str, click.Command] = {
+    "list": list_,
+    "show": show,
+    "status": show,
+    "edit": edit,
+    "steer": _push_command("steer", "Type a queued message now, into the running turn."),
+    "interrupt": _push_command("interrupt", "Stop the recipient's turn, and start a new one with a queued message."),
+    "requeue": requeue,
+    "cancel": cancel,
+    "clear": clear,
+}

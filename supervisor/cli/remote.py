@@ -1,0 +1,142 @@
+"""Looking at an agent, and acting on it, from outside its terminal."""
+
+import sys
+import time
+
+import click
+
+from rsup.config.states import State
+from rsup.supervisor import durations
+from rsup.supervisor.cli.bodies import TakesText, text_of
+from rsup.supervisor.cli.common import (
+    TIMED_OUT,
+    caller,
+    complete_names,
+    json_option,
+    name_argument,
+    say,
+    say_json,
+    timeout_option,
+)
+from rsup.supervisor.errors import UsageError
+from rsup.supervisor.requests import control, looking
+
+
+@click.command()
+@name_argument
+@click.option("--ansi", is_flag=True, help="With colours and attributes.")
+def capture(name: str, ansi: bool) -> None:
+    """Print an agent's screen.
+
+    \b
+    Example:
+      rsup capture cx1 --ansi | less -R
+    """
+    screen = caller().call(looking.capture, name=name, ansi=ansi).removesuffix("\n")
+    click.echo(screen, color=True) if ansi else say(screen)  # the model's cells hold no controls but their SGR
+
+
+@click.command()
+@name_argument
+@json_option
+def explain(name: str, as_json: bool) -> None:
+    """Show an agent's state, the evidence for it, and the screen that it was read from.
+
+    \b
+    Example:
+      rsup explain cx1
+    """
+    found = caller().call(looking.explain, name=name)
+    if as_json:
+        return say_json(found)
+    state, age = found["state"] + "+draft" * found["draft"], durations.brief(time.time() - found["since"])
+    lines = [f"{found['name']} is {state}, for {age} (profile: {found['profile'] or 'none'})"]
+    lines += [f"  {evidence}" for evidence in found["evidence"]]
+    lines += [f"  {label}: {found[key]}" for key, label in (("hold", "mail is held"), ("fault", "fault")) if found[key]]
+    if found["state"] == State.UNKNOWN and found["profile"]:
+        lines += ["If the agent's screen has changed, run `rsup doctor`, and mend the profile with `rsup run --record`"]
+        lines += ["and `rsup profile test`. `rsup message steer ID --force` types a waiting message regardless."]
+    return say("\n".join([*lines, "", *(f"{row:3} │{line}" for row, line in enumerate(found["screen"]))]))
+
+
+@click.command()
+@click.argument("name", required=False, shell_complete=complete_names)
+@json_option
+def asks(name: str | None, as_json: bool) -> None:
+    """List the open dialogs, with their questions and choices.
+
+    \b
+    Example:
+      rsup asks
+    """
+    dialogs = caller().call(looking.asks, name=name)
+    if as_json:
+        return say_json(dialogs)
+    for dialog in dialogs:
+        lines = [f"{dialog['name']}: {dialog['question']}", *(f"  {line}" for line in dialog["detail"].splitlines())]
+        say("\n".join([*lines, *(f"  {number}. {choice}" for number, choice in enumerate(dialog["choices"], 1))]))
+    return None if dialogs else say("No dialog is open.")
+
+
+@click.command()
+@name_argument
+@click.argument("choice")
+@click.option("--dialog", metavar="ID", help="Only the dialog with this id, from `rsup asks --json`.")
+@json_option
+def answer(name: str, choice: str, dialog: str | None, as_json: bool) -> None:
+    """Pick a choice, by its number or the start of its text, if the dialog that `rsup asks` showed is still open.
+
+    \b
+    Example:
+      rsup answer cc1 1
+    """
+    picked = caller().call(control.answer, name=name, choice=choice, dialog=dialog)
+    say_json(picked) if as_json else say(f"{picked['name']}: {picked['question']} → {picked['choice']}")
+
+
+@click.command(cls=TakesText)
+@click.argument("words", metavar="NAME TEXT", nargs=-1, shell_complete=complete_names)
+@click.option("--session", metavar="NAME", shell_complete=complete_names, help="The agent, in place of NAME.")
+@json_option
+def send(words: tuple[str, ...], session: str | None, as_json: bool) -> None:
+    """Type into an agent as if at its keyboard: with no sender's prefix, so that commands run.
+
+    It opens a turn, or steers the running one, once no dialog or draft is in the way.
+
+    \b
+    Example:
+      rsup send cc1 /compact
+    """
+    name, text = (session, words) if session or not words else (words[0], words[1:])
+    if not name or not text:
+        raise UsageError('nothing was sent. The form is: rsup send cc1 "text"')
+    receipt = caller().call(control.send_raw, name=name, text=text_of(text))
+    note = f"received by {receipt['to']}'s supervisor, which does not mean done; `rsup message show` follows it"
+    say_json(receipt) if as_json else say(f"{receipt['message_id']} {note}")
+
+
+@click.command()
+@name_argument
+@click.option(
+    "--until",
+    "states",
+    type=click.Choice([state.value for state in State]),
+    multiple=True,
+    required=True,
+    metavar="STATE",
+    help="Such as idle or prompt; repeatable.",
+)
+@timeout_option
+@json_option
+def wait(name: str, states: tuple[State, ...], timeout: float | None, as_json: bool) -> None:
+    """Wait until an agent is in a state. Exits 1 if it exits first.
+
+    \b
+    Example:
+      rsup wait cx1 --until idle --until prompt --timeout 10m
+    """
+    end = caller().call(looking.wait_for_state, name=name, states=states, timeout=timeout)
+    say_json(end) if as_json else say(
+        f"{end['name']} is {'' if end['reached'] else 'still '}{end['state']}", err=not end["reached"]
+    )
+    sys.exit(0 if end["reached"] else TIMED_OUT)

@@ -1,0 +1,55 @@
+"""`rsup status`."""
+
+import time
+
+import click
+
+from rsup.supervisor import durations
+from rsup.supervisor.cli.common import caller, json_option, say, say_json, say_table
+from rsup.supervisor.requests import looking
+from rsup.supervisor.wire.lines import Json
+
+MOST_LISTED = 40
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the store, each supervisor's health, and the mail that has not been delivered.
+
+    \b
+    Example:
+      rsup status
+    """
+    found = caller().call(looking.status)
+    if as_json:
+        return say_json(found)
+    store, undelivered, now = found["store"], found["undelivered"], time.time()
+    counts = ", ".join(f"{count} {status}" for status, count in found["messages"].items()) or "none"
+    say(f"Store: {store['path']} (format {store['format']}, {store['bytes'] // 1024} KiB)\nMessages: {counts}\n")
+    if found["supervisors"]:
+        rows = [
+            (peer["name"], peer["supervisor_pid"] or "", peer["state"], _health(peer)) for peer in found["supervisors"]
+        ]
+        say_table([("NAME", "SUPERVISOR", "STATE", "HEALTH"), *rows])
+    else:
+        say("No supervisor is running.")
+    if not undelivered:
+        return say("\nNo undelivered mail.")
+    say()
+    fields = ("message_id", "sender", "to", "status")
+    listed = [
+        (*(m[f] for f in fields), durations.brief(now - m["created_at"]), m["reason"])
+        for m in undelivered[-MOST_LISTED:]
+    ]
+    say_table([("UNDELIVERED", "FROM", "TO", "STATUS", "AGE", "REASON"), *listed])
+    more = f"{len(undelivered) - MOST_LISTED} older ones are in --json. " * (len(undelivered) > MOST_LISTED)
+    return say(f"{more}`rsup message show ID` says what holds one up.")
+
+
+def _health(peer: Json) -> str:
+    if not peer["supervisor_pid"]:
+        return f"gone; `rsup resume {peer['name']}` starts it again"
+    if not peer["answering"]:
+        return f"does not answer; try `kill -CONT {peer['supervisor_pid']}`, or `rsup stop {peer['name']}`"
+    return f"fault in {peer['fault']}; log: {peer['log']}" if peer["fault"] else "ok"
