@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import termios
 import time
 import tty
 from collections.abc import Iterator
@@ -58,7 +59,7 @@ class Tmux:
         """Return once tmux has read `data`, which a new path (OSC 7) sent after it proves."""
         self._writes += 1
         with open(os.open(self.show("#{pane_tty}"), os.O_WRONLY | os.O_NOCTTY), "wb") as pane:
-            tty.setraw(pane, when=tty.TCSANOW)
+            tty.setraw(pane, when=termios.TCSANOW)
             pane.write(data + b"\x1b]7;%d\x07" % self._writes)
         deadline = time.monotonic() + PATIENCE
         while self.show("#{pane_path}") != str(self._writes):
@@ -108,8 +109,8 @@ def _comparable(runs: list[Run]) -> list[Run]:
 
 
 def differences(ours: Picture, theirs: Picture) -> list[str]:
-    pairs = [(f"row {y}", *rows) for y, rows in enumerate(zip(ours.rows, theirs.rows, strict=True))]
-    pairs += zip(Picture._fields[1:], ours[1:], theirs[1:], strict=True)
+    names = [*(f"row {y}" for y in range(len(ours.rows))), *Picture._fields[1:]]
+    pairs = zip(names, [*ours.rows, *ours[1:]], [*theirs.rows, *theirs[1:]], strict=True)
     return [f"{name}\n  rsup: {mine}\n  tmux: {other}" for name, mine, other in pairs if mine != other]
 
 

@@ -10,13 +10,12 @@ import unicodedata
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import pyte
 from pyte.charsets import LAT1_MAP, VT100_MAP
 from pyte.modes import DECAWM, DECOM, IRM, LNM
-from pyte.screens import Margins
 from wcwidth import wcwidth
 
 from rsup.vt.modes import ALTERNATE_SCREENS, AUTOWRAP, ORIGIN
+from rsup.vt.motion import Motion
 from rsup.vt.row import Row
 from rsup.vt.style import PLAIN, Style, apply_sgr
 
@@ -57,7 +56,7 @@ def is_half_a_flag(cell: str) -> bool:
     return "\U0001f1e6" <= cell <= "\U0001f1ff"
 
 
-class Screen(pyte.Screen):
+class Screen(Motion):
     def reset(self) -> None:
         self.grid = self._blank_rows(self.lines, PLAIN)
         self.main_grid: list[Row] | None = None  # put aside while the alternate screen is in use
@@ -198,7 +197,7 @@ class Screen(pyte.Screen):
             self.main_cursor = None
             self.ensure_hbounds()
 
-    # The cursor
+    # The saved cursor
 
     def cursor_state(self) -> SavedCursor:
         charsets = (self.g0_charset, self.g1_charset, self.charset)
@@ -217,66 +216,7 @@ class Screen(pyte.Screen):
         self.cursor.x, self.cursor.y = min(saved.x, self.columns - 1), min(saved.y, self.lines - 1)
         self.pen = saved.pen._replace(link=self.pen.link)
 
-    def cursor_position(self, line: int | None = None, column: int | None = None) -> None:
-        cursor = self.cursor
-        cursor.y = (line if line < self.lines else self.lines) - 1 if line else 0
-        cursor.x = (column if column < self.columns else self.columns) - 1 if column else 0
-        if self.margins and DECOM in self.mode:
-            cursor.y = min(cursor.y + self.margins.top, self.margins.bottom)
-
-    def cursor_to_line(self, line: int | None = None) -> None:
-        x = self.cursor.x
-        self.cursor_position(line)
-        self.cursor.x = x
-
-    def cursor_to_column(self, column: int | None = None) -> None:
-        x = (column or 1) - 1
-        self.cursor.x = x if x < self.columns else self.columns - 1
-
-    def cursor_forward(self, count: int | None = None) -> None:
-        x = self.cursor.x + (count or 1)
-        self.cursor.x = x if x < self.columns else self.columns - 1
-
-    def cursor_up(self, count: int | None = None) -> None:
-        cursor, margins = self.cursor, self.margins
-        limit = margins.top if margins and cursor.y >= margins.top else 0
-        cursor.y = max(cursor.y - (count or 1), limit)
-        self.ensure_hbounds()
-
-    def cursor_down(self, count: int | None = None) -> None:
-        cursor, margins = self.cursor, self.margins
-        limit = margins.bottom if margins and cursor.y <= margins.bottom else self.lines - 1
-        y = cursor.y + (count or 1)
-        cursor.y = y if y < limit else limit
-        if cursor.x == self.columns:
-            cursor.x -= 1
-
-    def tab(self) -> None:
-        x, last = self.cursor.x, self.columns - 1
-        if x < last:
-            self.cursor.x = min((stop for stop in self.tabstops if x < stop < last), default=last)
-
-    def set_tab_stop(self) -> None:
-        self.tabstops.add(min(self.cursor.x, self.columns - 1))
-
-    def tab_forward(self, count: int = 1) -> None:
-        for _ in range(min(count or 1, self.columns)):
-            self.tab()
-
-    def tab_back(self, count: int = 1) -> None:
-        stops = [0, *sorted(stop for stop in self.tabstops if stop < min(self.cursor.x, self.columns - 1))]
-        self.cursor.x = stops[max(0, len(stops) - (count or 1))]
-
     # Scrolling
-
-    def region(self) -> tuple[int, int]:
-        return self.margins or (0, self.lines - 1)
-
-    def set_margins(self, top: int | None = None, bottom: int | None = None) -> None:
-        margins = Margins((top or 1) - 1, min(bottom or self.lines, self.lines) - 1)
-        if margins.top < margins.bottom:
-            self.margins = None if margins == (0, self.lines - 1) else margins
-            self.cursor_position()
 
     def index(self) -> None:
         top, bottom = self.region()
