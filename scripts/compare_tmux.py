@@ -59,7 +59,7 @@ class Tmux:
         """Return once tmux has read `data`, which a new path (OSC 7) sent after it proves."""
         self._writes += 1
         with open(os.open(self.show("#{pane_tty}"), os.O_WRONLY | os.O_NOCTTY), "wb") as pane:
-            tty.setraw(pane, when=termios.TCSANOW)
+            tty.setraw(pane.fileno(), when=termios.TCSANOW)
             pane.write(data + b"\x1b]7;%d\x07" % self._writes)
         deadline = time.monotonic() + PATIENCE
         while self.show("#{pane_path}") != str(self._writes):
