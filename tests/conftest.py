@@ -1,0 +1,13 @@
+import pytest
+
+from tests.team import Team
+
+
+@pytest.fixture
+def team(tmp_path, request):
+    """Fails the test if a supervisor logged a fault, unless the test is marked `faults`."""
+    team = Team(tmp_path)
+    yield team
+    faults = team.faults()
+    team.close()
+    assert not faults or request.node.get_closest_marker("faults"), faults
