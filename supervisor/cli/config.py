@@ -8,14 +8,12 @@ import click
 import tomli_w
 
 from rsup.config import edit, paths, schema, settings
-from rsup.supervisor.cli.common import user_only
+from rsup.supervisor.cli.common import json_option, user_only
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.keyboard.prefix import parse_prefix
 
 KEYS = schema.keys(settings.Settings)
 BOOLEANS = {"true": True, "false": False}
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def _complete_key(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

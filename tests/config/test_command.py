@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from rsup.config import settings
 from rsup.config.schema import ConfigError
 from rsup.supervisor.cli.config import config
 from rsup.supervisor.errors import UsageError
+from rsup.supervisor.identity import LEADER_MARK
 
 DEFAULTS = settings.as_table(settings.Settings())
 
@@ -97,3 +100,14 @@ def test_the_manual_gives_every_setting_with_its_default():
     manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
     rows = re.findall(r"^\| `(\w+\.\w+)` \| `(.+?)` \|", manual, re.MULTILINE)
     assert tomllib.loads("\n".join(f"{key} = {default}" for key, default in rows)) == DEFAULTS
+
+
+def test_an_agent_may_read_the_settings_but_not_change_them(file, tmp_path):
+    def as_agent(*arguments):
+        leader = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[3:]))"
+        command = [sys.executable, "-c", "from rsup.supervisor.cli.config import config; config()", *arguments]
+        door = tmp_path / "rsup.db.d/peers/one/door"
+        return subprocess.run([sys.executable, "-I", "-c", leader, LEADER_MARK, door, *command], capture_output=True)
+
+    assert b"for the user alone" in as_agent("set", "limits.exchange", "0").stderr
+    assert as_agent("get", "limits.exchange").stdout == b"%d\n" % DEFAULTS["limits"]["exchange"]
