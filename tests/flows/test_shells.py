@@ -1,0 +1,91 @@
+"""`rsup run bash`: rsup follows the foreground process, and never types into the shell."""
+
+import os
+import shutil
+import signal
+
+import psutil
+import pytest
+
+from tests.team import RSUP, STANDIN, StandIn, is_gone, is_stopped, until
+
+SHELLS = {"bash": ["--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
+
+
+def start_shell(team, shell="bash", **options):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    terminal = team.terminal(RSUP, "run", "--name", "desk", shell, *SHELLS[shell], **options)
+    desk = StandIn(team, team.newcomer(set(), terminal), terminal, team.path("log"))
+    wait_for(desk, f"{shell} is at its prompt")
+    return desk
+
+
+def wait_for(desk, detail):
+    desk.wait(lambda: desk.status().state == "shell" and desk.status().detail == detail)
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_mail_waits_at_the_prompt_and_goes_in_once_an_agent_starts(team, shell):
+    desk = start_shell(team, shell)
+    receipt = team.message("desk", "touch pwned", "--force")
+    assert (receipt["status"], receipt["reason"]) == ("queued", f"shell: {shell} is at its prompt")
+    (wrapper := team.path("wrapper")).write_text(f"#!/bin/sh\n{STANDIN} --log {desk.log}\necho bye\n")
+    wrapper.chmod(0o755)
+    desk.terminal.type(f"{wrapper}\r")
+    assert desk.wait_prompts(1) == ["[user] touch pwned"]
+    assert desk.peer()["kind"] == "standin"
+    desk.wait_free()
+    desk.terminal.type("\x04")
+    wait_for(desk, f"{shell} is at its prompt")
+
+
+def test_an_editor_or_a_pager_is_the_shell_even_if_it_shows_a_report(team):
+    desk = start_shell(team)
+    for program in ("less", "vim"):
+        (team.root / "bin" / program).symlink_to(shutil.which("sleep"))
+        desk.terminal.type(f"printf '\\033]7501;state=idle\\007'; {program} 100\r")
+        desk.wait(lambda: team.json("explain", "desk")["evidence"] == [f"{program} has the keyboard"])
+        desk.terminal.type("\x03")
+        wait_for(desk, "bash is at its prompt")
+
+
+def test_an_agent_comes_back_from_ctrl_z_inside_the_shell(team):
+    desk = start_shell(team)
+    desk.terminal.type(f"{STANDIN} --log {desk.log}\r")
+    desk.wait_state("idle")
+    desk.terminal.type("\x1a")
+    wait_for(desk, "bash is at its prompt")
+    team.message("desk", "hello")
+    desk.terminal.type("fg\r")
+    assert desk.wait_prompts(1) == ["[user] hello"]
+
+
+def test_a_command_at_the_prompt_is_the_users_and_the_agents_is_the_agents(team):
+    other = team.start(detached=True)
+    terminal = team.terminal(RSUP, "run", "--name", "desk", "bash", "--norc")
+    desk = StandIn(team, team.newcomer({"st1"}, terminal), terminal, team.path("log"))
+    terminal.type(f"echo one | rsup message st1 --stdin; {STANDIN} --log {desk.log}\r")
+    assert other.wait_prompts(1) == ["[user] one"]
+    desk.wait_state("idle")
+    desk.run("rsup message st1 two")
+    assert other.wait_prompts(2)[1] == "[#desk] two"
+
+
+@pytest.mark.parametrize("step", ["claimed", "pasted", "sent"])
+def test_an_agent_that_dies_in_mid_delivery_leaves_no_line_to_the_shell(team, step):
+    desk = start_shell(team, env={"RSUP_STOP_AT": step})
+    desk.terminal.type(f"{STANDIN} --log {desk.log}\r")
+    desk.wait_free()
+    peer = desk.peer()
+    [agent] = psutil.Process(peer["pid"]).children()
+    sender = team.popen("message", "desk", "; touch pwned")
+    until(lambda: is_stopped(peer["supervisor_pid"]))
+    agent.kill()
+    until(lambda: is_gone(agent.pid))
+    os.kill(peer["supervisor_pid"], signal.SIGCONT)
+    wait_for(desk, "bash is at its prompt")
+    team.wait_status(sender.communicate()[0].split()[0], "queued")
+    desk.terminal.type("touch done\r")
+    desk.wait((team.project / "done").exists)
+    assert not (team.project / "pwned").exists()
