@@ -153,7 +153,9 @@ def test_twenty_agents_at_once_get_twenty_names(team):
 
 def test_a_name_is_refused_if_taken_reserved_or_odd(team):
     assert team.ok("run", "-d", "--name", "Reviewer", "sleep", "100") == "reviewer\n"
-    codes = {name: team.run("run", "-d", "--name", name, "true").returncode for name in ("reviewer", "all", "codex", "a b")}
+    codes = {
+        name: team.run("run", "-d", "--name", name, "true").returncode for name in ("reviewer", "all", "codex", "a b")
+    }
     assert codes == {"reviewer": 1, "all": 2, "codex": 2, "a b": 2}
 
 

@@ -1,0 +1,96 @@
+"""Reads an agent's state from its screen, title and status report, by its profile. `idle` needs positive evidence."""
+
+from typing import NamedTuple
+
+from rsup.config.profile import Profile
+from rsup.config.screen_rules import Rule, Screen
+from rsup.config.states import RESTING, State
+from rsup.supervisor.state import composer
+from rsup.vt.view import View
+
+REPORTED = {
+    "idle": State.IDLE,
+    "done": State.IDLE,
+    "working": State.WORKING,
+    "blocked": State.PROMPT,
+    "error": State.FAILED,
+}
+PARTS = ("report", "message", "title", "mark", "status", "footer", "screen")
+
+
+class Reading(NamedTuple):
+    state: State
+    draft: bool
+    composer: str | None  # its text; None if it is not there, or does not have the keyboard
+    evidence: tuple[str, ...]
+    ready: bool  # start-up is over
+
+
+def read_state(view: View, profile: Profile | None, previous: Reading | None) -> Reading:
+    if not (profile and profile.screen):
+        return _from_report(view)
+    screen = profile.screen
+    found = composer.find(view, screen.composer)
+    parts = _parts(view, screen, found)
+    focused = found is not None and found.top <= view.cursor[0] < found.end
+    text = found.text if found and focused else None
+    evidence = [f"the composer is at row {found.top + 1}" if found and focused else "no composer has the keyboard"]
+    rule = next((rule for rule in screen.rules if _holds(rule, parts, focused)), None)
+    state = rule.state if rule else State.UNKNOWN
+    evidence.append(_describe(rule, parts) if rule else f"no rule of the {profile.kind} profile matches")
+    ready = bool(previous and previous.ready)
+    ready = ready or (any(_holds(each, parts, focused) for each in screen.ready) if screen.ready else bool(focused))
+    if not ready and (state in RESTING or state is State.UNKNOWN):
+        state = State.STARTING
+        evidence.append("it has not yet shown that it is ready")
+    return Reading(state, bool(text), text, tuple(evidence), ready)
+
+
+def title_of(view: View, profile: Profile | None) -> str:
+    noise = profile and profile.screen and profile.screen.title_noise
+    return (noise.sub("", view.title) if noise else view.title).strip()
+
+
+def last_reply(view: View, profile: Profile | None) -> str:
+    """As much of the last reply as the screen shows."""
+    screen = profile and profile.screen
+    found = screen and composer.find(view, screen.composer)
+    rows = view.lines[: max(found.top - 1, 0) if found else view.cursor[0]]
+    if screen and screen.reply:
+        starts = [(row, start) for row, line in enumerate(rows) if (start := screen.reply.search(line))]
+        if starts:
+            row, start = starts[-1]
+            rows = tuple(line[start.end() :] for line in rows[row:] if line is rows[row] or not line[:1].strip())
+    return "\n".join(rows).strip()
+
+
+def _from_report(view: View) -> Reading:
+    if not view.report or view.report.state not in REPORTED:
+        return Reading(State.UNKNOWN, False, None, ("it sends no status reports",), ready=False)
+    return Reading(REPORTED[view.report.state], False, None, (f"it reports `{view.report.state}`",), ready=True)
+
+
+def _parts(view: View, screen: Screen, found: composer.Found | None) -> dict[str, str]:
+    lines, report = view.lines, view.report
+    above = [line for line in lines[: max(found.top - 1, 0)] if line] if found else []
+    start = next((row for row in range(len(above) - 1, -1, -1) if above[row][0] != " "), len(above))
+    below = lines[found.end + 1 :] if found else [line for line in lines if line][-screen.composer.footer_rows :]
+    return {
+        "report": report.state if report else "",
+        "message": (report and report.message) or "",
+        "title": view.title,
+        "mark": found.mark if found else "",
+        "status": "\n".join(above[start:]),
+        "footer": "\n".join(below),
+        "screen": "\n".join(lines),
+    }
+
+
+def _holds(rule: Rule, parts: dict[str, str], focused: bool) -> bool:
+    patterns = ((getattr(rule, name), parts[name]) for name in PARTS)
+    return rule.composer in (None, focused) and all(pattern.search(text) for pattern, text in patterns if pattern)
+
+
+def _describe(rule: Rule, parts: dict[str, str]) -> str:
+    matches = [(name, pattern.search(parts[name])) for name in PARTS if (pattern := getattr(rule, name))]
+    return f"{rule.state}: " + (", ".join(f"{name} has {match[0][:60]!r}" for name, match in matches) or "by that")
