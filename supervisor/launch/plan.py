@@ -75,7 +75,8 @@ def _shim(files: PeerFiles) -> str:
 def _placeholders(name: str, cwd: Path, files: PeerFiles) -> dict[str, str]:
     folders = {"launch": files.launch, "door": files.door, "staged": files.staged}
     folders |= {"cwd": cwd, "project": project_of(cwd)}
-    return {key: str(folder) for key, folder in folders.items()} | {"instructions": INSTRUCTIONS.format(name=name)}
+    texts = {"name": name, "instructions": INSTRUCTIONS.format(name=name), "commands": "|".join(ALLOWED_COMMANDS)}
+    return {key: str(folder) for key, folder in folders.items()} | texts
 
 
 def _add(launch: Launch, arguments: Sequence[Argument], names: Mapping[str, str], files: PeerFiles) -> Plan:

@@ -46,6 +46,7 @@ class Turns:
         self.foreign = False  # it is a sub-agent's
         self._rules, self._since, self._recent = rules, since, recent
         self._held: Entry | None = None
+        self._unanswered = False
 
     def feed(self, record: object) -> list[Entry]:
         rules = self._rules
@@ -67,6 +68,9 @@ class Turns:
         if rule.role == "end":
             return [held] if held else []
         text = _text(record, rule.text)
+        unanswered, self._unanswered = self._unanswered, rule.role == "prompt"
+        if rule.role == "reply" and not (text or held or unanswered):
+            return []  # a turn of the agent's own, such as a compaction
         if rule.role == "reply" and rules.settle:
             self._held = Entry("reply", "\n".join(filter(None, [held and held.text, text])), at)
             return []

@@ -5,7 +5,7 @@ A prompt steers the model with directives in braces, anywhere in its text. They 
     {sleep 5}                think for five seconds before answering
     {fail 429}               answer with that HTTP error
     {say some text}          answer with exactly that text ("\\n" is a line break)
-    {repeat 500}             say it 500 times over, at once
+    {repeat 500}             say it 500 times at once, on numbered lines (Gemini stops a turn that loops)
     {lines 200}              stream 200 lines first, 20 ms apart
     {tokens 150000}          report that many tokens in the context
     {run echo hi}            call the agent's shell tool
@@ -45,10 +45,12 @@ class Script:
     @classmethod
     def parse(cls, prompt: str) -> "Script":
         given = dict(DIRECTIVE.findall(prompt))
+        say = given.get("say", "ack").replace("\\n", "\n")
+        repeated = "\n".join(f"{number} {say}" for number in range(int(given.get("repeat", 0))))
         return cls(
             sleep=float(given.get("sleep", 0)),
             fail=int(given["fail"]) if "fail" in given else None,
-            say=given.get("say", "ack").replace("\\n", "\n") * int(given.get("repeat", 1)),
+            say=repeated or say,
             lines=int(given.get("lines", 0)),
             tokens=int(given.get("tokens", 100)),
             ask="ask" in given,

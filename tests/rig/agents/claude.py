@@ -54,10 +54,11 @@ def answer(exchange: Exchange) -> None:
     if not body.get("tools"):
         exchange.saw("side", prompt)
         return stream(exchange, Script(say='{"title": "Work"}'))
-    if results:
-        exchange.saw("tool_result", "\n".join(results + typed))
-        return stream(exchange, Script(say=f"tool said {results[0][:200]}"))
     typed = [text.rstrip("\n") for text in typed if not text.startswith(CLAUDE_OWN)]
+    if results:
+        exchange.saw("tool_result", "\n".join(results))
+        if not typed:  # a queued prompt, or the one after a rejected tool call, comes with the result
+            return stream(exchange, Script(say=f"tool said {results[0][:200]}"))
     exchange.saw_prompts(typed)
     return stream(exchange, Script.parse(typed[-1] if typed else ""))
 

@@ -55,8 +55,9 @@ def answer(exchange: Exchange) -> None:
         exchange.saw("side", prompt)
         return stream(exchange, Script(say='{"title": "Work"}'))
     if results:
-        exchange.saw("tool_result", "\n".join(results + typed))
-        return stream(exchange, Script(say=f"tool said {results[0][-200:]}"))
+        exchange.saw("tool_result", "\n".join(results))
+        if not typed:  # a queued prompt, or the one after a rejected tool call, comes with the result
+            return stream(exchange, Script(say=f"tool said {results[0][-200:]}"))
     exchange.saw_prompts(typed)
     return stream(exchange, Script.parse(prompt))
 

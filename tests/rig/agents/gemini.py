@@ -58,8 +58,9 @@ def answer(exchange: Exchange) -> None:
         text = "<state_snapshot>short</state_snapshot>" if compacting else '{"title": "Work"}'
         return exchange.reply(chunk({"text": text}, last=True))
     if results:
-        exchange.saw("tool_result", "\n".join(results + typed))
-        return stream(exchange, Script(say=f"tool said {results[0][:200]}"))
+        exchange.saw("tool_result", "\n".join(results))
+        if not typed:  # a queued prompt, or the one after a rejected tool call, comes with the result
+            return stream(exchange, Script(say=f"tool said {results[0][:200]}"))
     exchange.saw_prompts(typed)
     return stream(exchange, Script.parse(prompt))
 
