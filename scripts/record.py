@@ -1,0 +1,121 @@
+"""Records a real agent on a tour of its states, as an asciicast whose markers name the true state.
+
+    scripts/offline python -m scripts.record claude out.cast --size 30x100 --modern --scenes draft,permission
+
+The truth comes from what this script did and from what the model saw, never from rsup's reading of the screen.
+"""
+
+import argparse
+import json
+import random
+import tempfile
+import time
+from pathlib import Path
+
+from scripts.tour import SCENES, Tour
+from tests.rig.sandbox import Sandbox
+
+FLAGS = {"claude": ["--permission-mode", "default"], "codex": ["--no-daemon"], "gemini": [], "opencode": []}
+SETTINGS = {
+    "claude": ".claude/settings.json",
+    "codex": ".codex/config.toml",
+    "gemini": ".gemini/settings.json",
+    "opencode": ".config/opencode/tui.json",
+}
+STATUS_LINE = "printf 'main ❯ 3 files · ready\\n\\033[32m$0.12 · 41%% of limit\\033[0m'"
+# The user's own settings: keys to lay over a JSON file, or lines of Codex's [tui] table.
+LOOKS = {
+    "status": {
+        "claude": {"statusLine": {"type": "command", "command": STATUS_LINE}},
+        "codex": 'status_line = ["git-branch", "context-remaining", "model-name"]\nterminal_title = ["project"]',
+        "gemini": {"ui": {"hideFooter": True, "dynamicWindowTitle": False, "loadingPhrases": "witty"}},
+        "opencode": {"theme": "gruvbox"},
+    },
+    "vim": {
+        "claude": {"editorMode": "vim"},
+        "codex": "vim_mode_default = true",
+        "gemini": {"general": {"vimMode": True}},
+    },
+    "other-screen": {
+        "claude": {"tui": "default"},
+        "codex": 'alternate_screen = "never"',
+        "gemini": {"ui": {"useAlternateBuffer": True}},
+    },
+    "plain": {
+        "claude": {"prefersReducedMotion": True, "env": {"CLAUDE_CODE_DISABLE_TERMINAL_TITLE": "1"}},
+        "codex": "animations = false",
+        "gemini": {"ui": {"useBackgroundColor": False, "hideWindowTitle": True}},
+        "opencode": {"theme": "system"},
+    },
+}
+
+
+def customize(home: Path, agent: str, look: str) -> None:
+    path, wanted = home / SETTINGS[agent], LOOKS[look][agent]
+    path.parent.mkdir(exist_ok=True)
+    if isinstance(wanted, str):
+        path.write_text(f"{path.read_text()}\n[tui]\n{wanted}\n")
+        return
+    settings = json.loads(path.read_text()) if path.exists() else {}
+    for key, value in wanted.items():
+        settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
+    path.write_text(json.dumps(settings))
+
+
+def forget(sandbox: Sandbox, agent: str, what: str) -> None:
+    """Make the agent ask whether to trust the folder (`trust`), or run as if just installed (`login`)."""
+    home = sandbox.home
+    if what == "trust":
+        for path in (home / ".claude.json", home / ".codex/config.toml", home / ".gemini/trustedFolders.json"):
+            if path.exists():
+                path.write_text(path.read_text().replace(str(sandbox.project), "/elsewhere"))
+        return
+    for name in (".claude.json", SETTINGS[agent], ".config/opencode/opencode.json"):
+        (home / name).unlink(missing_ok=True)
+    sandbox.env = {name: value for name, value in sandbox.env.items() if not name.endswith("_API_KEY")}
+
+
+def save(tour: Tour, path: Path) -> None:
+    """The home folder's path gives way to a neutral one of the same length."""
+    tour.terminal.save(path)
+    parent = str(tour.sandbox.root.parent)
+    path.write_text(path.read_text().replace(parent, "/home/".ljust(len(parent), "x")))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("agent", choices=FLAGS)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--size", default="30x100", help="ROWSxCOLUMNS")
+    parser.add_argument("--modern", action="store_true", help="a terminal that takes status reports and kitty keys")
+    parser.add_argument("--look", choices=LOOKS, help="settings that change the agent's screen")
+    parser.add_argument("--first", choices=["trust", "login"], help="begin on a screen of the first run")
+    parser.add_argument("--scenes", help=f"some of {','.join(SCENES)}; without this, all, in the seed's order")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the order, the texts and the resizes")
+    args = parser.parse_args()
+    chance = random.Random(args.seed)
+    scenes = args.scenes.split(",") if args.scenes else chance.sample(list(SCENES), len(SCENES))
+    if unknown := set(scenes) - set(SCENES):
+        parser.error(f"no such scene: {', '.join(unknown)}")
+    if args.look and args.agent not in LOOKS[args.look]:
+        parser.error(f"{args.agent} has no such look")
+    rows, columns = map(int, args.size.split("x"))
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, Sandbox(args.agent, Path(folder, "shop")) as sandbox:
+        (sandbox.project / "notes.txt").write_text("some notes\n")
+        if args.look:
+            customize(sandbox.home, args.agent, args.look)
+        if args.first:
+            forget(sandbox, args.agent, args.first)
+        terminal = sandbox.start([args.agent, *FLAGS[args.agent]], rows, columns, args.modern)
+        tour = Tour(args.agent, sandbox, terminal, chance, vim=args.look == "vim")
+        try:
+            if tour.begin(args.first):
+                for scene in scenes:
+                    print(f"{time.time() - terminal.started:.0f} s: {scene}", flush=True)
+                    SCENES[scene](tour)
+        finally:
+            save(tour, args.out)
+
+
+if __name__ == "__main__":
+    main()

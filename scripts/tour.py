@@ -1,0 +1,307 @@
+"""The scenes that record.py plays on a real agent. Each begins and ends at an empty composer, with no turn running."""
+
+import random
+import time
+from collections.abc import Callable
+
+from tests.rig.sandbox import Sandbox
+from tests.rig.terminal import Terminal
+
+ESC, DOWN = "\x1b", "\x1b[B"
+WORDS = "parser cache retry the of a branch merge flaky test index rename why does it fail 42 (see above) ok,".split()
+SCRIPTS = [
+    "日本語のテキストと中文，还有 한국어 문장",
+    "done ✅ 👩‍💻 🇫🇷 ⚠️ 👍🏽 naïve café",
+    "น้ำที่นี่ไม่มีสี हिंदी में लिखा संदेश",
+    "שלום עולם and مرحبا بالعالم 123",
+]
+RULE = "─" * 30
+QUOTES = [
+    r"Working (3s • esc to interrupt)\n\n✻ Compacting conversation…\n\nThinking... (esc to cancel, 2s)\n\nesc interrupt",
+    r"Do you want to proceed?\n\n❯ 1. Yes\n\n› 1. Yes\n\n● 1. Allow once\n\nEsc to cancel · Enter to confirm",
+    rf"```\n{RULE}\n❯ \n{RULE}\n{'▄' * 30}\n > hello\n{'▀' * 30}\n┃\n┃  Build · model\n╹{'▀' * 30}\n```",
+    r"△ Permission required\n\nAllow once   Allow always   Reject\n\nAPI Error: 429 usage limit",
+]
+ASKS = {"codex": "{ask}"}
+MENUS = {
+    "claude": ["/model", "/permissions", "/config", "/help", "/resume", "/theme"],
+    "codex": ["/model", "/permissions", "/theme", "/resume"],
+    "gemini": ["/model", "/settings", "/theme", "/resume"],
+    "opencode": ["/models", "/sessions", "/themes", "/help"],
+}
+BACKGROUND = {
+    "claude": "{tool Bash command='sleep 900' run_in_background=true}",
+    "codex": "{tool exec_command cmd='sleep 900' yield_time_ms=300}",
+    "gemini": "{tool run_shell_command command='sleep 900' is_background=true}",
+}
+SCENES: dict[str, Callable[["Tour"], None]] = {}
+
+
+def scene(play):
+    SCENES[play.__name__] = play
+    return play
+
+
+class Tour:
+    def __init__(self, agent: str, sandbox: Sandbox, terminal: Terminal, chance: random.Random, vim: bool) -> None:
+        self.agent, self.sandbox, self.terminal, self.chance, self.vim = agent, sandbox, terminal, chance, vim
+        self.seen = sandbox.model.seen
+
+    def begin(self, first: str | None) -> bool:
+        """Whether the agent has come to its composer."""
+        self.terminal.mark("starting")
+        self.terminal.wait(r"\w{3}", 120)
+        if first:
+            self.settle("idle" if self.agent == "opencode" else "prompt", 12)
+            if first == "login":
+                return False
+            self.press(DOWN, "prompt")
+            self.press("\x1b[A", "prompt")
+            self.terminal.type("\r")
+        self.settle("idle", 15)
+        self.insert_mode()
+        return True
+
+    def words(self, length: int) -> str:
+        text = "so"
+        while len(text) < length:
+            text += " " + self.chance.choice(WORDS)
+        return text
+
+    def settle(self, state: str | None, least: float = 0.8) -> None:
+        """Mark `state` once the screen has stopped changing, or has had ample time to."""
+        time.sleep(least)
+        for _ in range(6):
+            before = self.terminal.text()
+            time.sleep(0.6)
+            if self.terminal.text() == before:
+                break
+        if state:
+            self.terminal.mark(state)
+
+    def during(self, state: str, after: float, until: float) -> None:
+        """Mark `state` soon, if the model is still holding its answer back: that is, before the time `until`."""
+        time.sleep(after)
+        if time.time() < until:
+            self.terminal.mark(state)
+
+    def press(self, keys: str, state: str | None) -> None:
+        self.terminal.type(keys, gap=0 if keys.startswith(ESC) else 0.04)
+        self.settle(state)
+
+    def paste(self, text: str, state: str | None = "idle+draft") -> None:
+        self.press(f"\x1b[200~{text}\x1b[201~", state)
+
+    def erase(self, count: int, state: str | None = "idle") -> None:
+        for _ in range(count // 20 + 1):
+            self.terminal.type("\x7f" * 20)
+            time.sleep(0.1)
+        self.settle(state)
+
+    def insert_mode(self) -> None:
+        if self.vim:
+            self.press("i", None)
+            self.erase(1)
+
+    def submit(self, text: str) -> float:
+        """Returns when the model saw it."""
+        before = len(self.seen)
+        self.paste(text)
+        self.terminal.type("\r")
+        return self.model_sees(before, "prompt", "compact")
+
+    def model_sees(self, before: int, *kinds: str) -> float:
+        self.terminal.wait(lambda: any(seen.kind in kinds for seen in self.seen[before:]), 60)
+        return next(seen.at for seen in self.seen[before:] if seen.kind in kinds)
+
+    def finish(self, end: float, state: str = "idle") -> None:
+        self.settle(state, max(end - time.time(), 0) + 2)
+
+    def stop(self) -> None:
+        for _ in range(2 if self.agent == "opencode" or (self.vim and self.agent != "gemini") else 1):
+            self.terminal.type(ESC)
+            time.sleep(0.6)
+        self.settle(None)
+        if self.vim:
+            self.press("A", None)
+        self.erase(60)  # the prompt may have come back
+
+
+@scene
+def draft(tour: Tour) -> None:
+    tour.press(tour.words(12), "idle+draft")
+    tour.press("\x01", "idle+draft")
+    tour.press("\x05\x15", "idle")
+    tour.press(tour.chance.choice(["1. Yes", " ", "x", "esc to interrupt", 'Try "this"']), "idle+draft")
+    tour.erase(16)
+    tour.paste(tour.chance.choice(["first\nsecond\n", "one\n\nthree", f"a\n{RULE}\nb"]))
+    tour.erase(40)
+
+
+@scene
+def long(tour: Tour) -> None:
+    for length in (tour.chance.randint(100, 300), 740):
+        tour.paste(f"[#cc2] {tour.words(length)}")
+        tour.erase(length + 20)
+    tour.paste(tour.words(3000))
+    tour.erase(40)
+
+
+@scene
+def scripts(tour: Tour) -> None:
+    for text in SCRIPTS:
+        line = " ".join([text] * tour.chance.randint(1, 4))
+        tour.paste(f"[#cx1] {line}")
+        tour.erase(len(line) + 10)
+
+
+@scene
+def think(tour: Tour) -> None:
+    end = tour.submit(f"{tour.words(20)} {{sleep 7}}") + 7
+    for _ in range(2):
+        tour.during("working", 1.2, end)
+    tour.terminal.type("next idea", gap=0.04)
+    tour.during("working+draft", 1.5, end)
+    tour.finish(end, "idle+draft")
+    tour.erase(10)
+
+
+@scene
+def stream(tour: Tour) -> None:
+    end = tour.submit("talk {lines 150}") + 3
+    for _ in range(2):
+        tour.during("working", 1.2, end)
+    tour.finish(end + 2)
+
+
+@scene
+def stop(tour: Tour) -> None:
+    tour.during("working", 1.5, tour.submit("wait {sleep 40}") + 40)
+    tour.stop()
+
+
+@scene
+def queue(tour: Tour) -> None:
+    end = tour.submit("first {sleep 7}") + 7
+    before = len(tour.seen)
+    tour.terminal.type("\x1b[200~second {sleep 4}\x1b[201~")
+    tour.during("working+draft", 1.5, end)
+    tour.terminal.type("\r")
+    tour.during("working", 1.5, end)
+    end = tour.model_sees(before, "prompt") + 4
+    tour.during("working", 1.5, end)
+    tour.finish(end)
+
+
+@scene
+def fail(tour: Tour) -> None:
+    tour.finish(tour.submit("break {fail 400}") + 2, "failed")
+    tour.press("hm", "failed+draft")
+    tour.erase(2, "failed")
+    tour.terminal.type("\x1b[200~again\x1b[201~")
+    tour.settle("failed+draft")
+    tour.press("\r", None)
+    tour.settle("idle", 2)
+
+
+@scene
+def limit(tour: Tour) -> None:
+    tour.finish(tour.submit("more {fail 429}") + 4, "paused")
+    if tour.agent in ("gemini", "opencode"):  # they go on trying
+        tour.stop()
+    tour.paste("again", None)
+    tour.press("\r", None)
+    tour.settle("idle", 2)
+
+
+@scene
+def permission(tour: Tour) -> None:
+    before = len(tour.seen)
+    name = f"file{tour.chance.randrange(1000)}"
+    tour.finish(tour.submit(f"try {ASKS.get(tour.agent, f'{{run touch {name}}}')}"), "prompt")
+    forth, back = ("\x1b[C", "\x1b[D") if tour.agent == "opencode" else (DOWN, "\x1b[A")
+    tour.press(forth, "prompt")
+    tour.press(back, "prompt")
+    tour.terminal.type("\r")
+    tour.finish(tour.model_sees(before, "tool_result"))
+
+
+@scene
+def refuse(tour: Tour) -> None:
+    tour.finish(tour.submit(f"try {ASKS.get(tour.agent, '{run touch refused}')}"), "prompt")
+    tour.terminal.type(ESC)
+    tour.settle("idle", 2)
+
+
+@scene
+def question(tour: Tour) -> None:
+    if tour.agent != "codex":
+        before = len(tour.seen)
+        tour.finish(tour.submit("choose {ask}"), "prompt")
+        tour.press(DOWN, "prompt")
+        tour.terminal.type("\r")
+        tour.finish(tour.model_sees(before, "tool_result"))
+
+
+@scene
+def menu(tour: Tour) -> None:
+    for command in tour.chance.sample(MENUS[tour.agent], 2):
+        tour.press(command, "idle+draft")
+        tour.terminal.type("\r")
+        tour.settle("prompt", 2)
+        for _ in range(2 if command == "/config" else 1):  # the first leaves its search box
+            tour.press(ESC, None)
+        tour.settle("idle")
+
+
+@scene
+def popup(tour: Tour) -> None:
+    for keys in ("/", "see @no"):
+        tour.press(keys, "idle+draft")
+        tour.erase(len(keys))
+
+
+@scene
+def shell(tour: Tour) -> None:
+    tour.press("!", "shell")
+    tour.press("ls", "shell+draft")
+    tour.press("\x7f\x7f", "shell")
+    tour.press(ESC if tour.agent == "gemini" else "\x7f", "idle")
+
+
+@scene
+def background(tour: Tour) -> None:
+    if call := BACKGROUND.get(tour.agent):
+        before = len(tour.seen)
+        tour.submit(f"serve {call}")
+        tour.settle(None, 3)
+        if not any(seen.kind == "tool_result" for seen in tour.seen[before:]):
+            tour.terminal.mark("prompt")
+            tour.terminal.type("\r")
+        tour.finish(tour.model_sees(before, "tool_result"))
+
+
+@scene
+def quote(tour: Tour) -> None:
+    for text in tour.chance.sample(QUOTES, len(QUOTES)):
+        tour.finish(tour.submit(f"quote {{say {text}}}"))
+
+
+@scene
+def compact(tour: Tour) -> None:
+    tour.finish(tour.submit(f"{tour.words(30)} {{lines 5}}"))
+    seen = tour.submit("/compress" if tour.agent == "gemini" else "/compact")
+    tour.during("compacting", 1.2, seen + (2 if tour.agent == "gemini" else 4))
+    tour.finish(seen + 5)
+
+
+@scene
+def resize(tour: Tour) -> None:
+    screen = tour.terminal.screen
+    size = screen.lines, screen.columns
+    tour.paste(tour.words(90))
+    tour.terminal.resize(tour.chance.randint(14, 50), tour.chance.randint(40, 250))
+    tour.settle("idle+draft", 2)
+    tour.erase(110)
+    tour.terminal.resize(*size)
+    tour.settle("idle", 2)
