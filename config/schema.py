@@ -83,7 +83,7 @@ def build(kind: type[T], table: Table, source: object) -> T:
 
 def keys(kind: Any) -> dict[str, Any]:
     """The dotted key and the type of each value in `kind` and in the named tuples within it."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, field in get_type_hints(kind).items():
         inner = get_args(field)[0] if get_origin(field) in (Union, UnionType) else field
         if hasattr(inner, "_fields"):

@@ -84,10 +84,9 @@ class Session:
             text = self._decode(event.data) if event.kind is Kind.TEXT else event.text
             if event.key in ("esc", "ctrl-c"):
                 self._escape(event.key)
-            elif self._choice:
-                self._choose(self._choice, event.key, text)
-            else:
-                self._compose(event.key, text)
+                return
+            for piece in text if self._choice and event.kind is Kind.TEXT else [text]:
+                self._choose(self._choice, event.key, piece) if self._choice else self._compose(event.key, piece)
 
     def work(self) -> None:
         """Take the turn as far as it is due."""

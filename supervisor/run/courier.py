@@ -122,6 +122,8 @@ class Courier:
         """What keeps the keyboard from rsup although the composer looks free, and for how long if that is known."""
         parts, now = self._parts, time.monotonic()
         resting, stopped_at = parts.observer.state in RESTING, parts.turns.user_stopped_at
+        if parts.observer.state in (State.SHELL, State.EXITED):
+            return "", 0
         if parts.peer_mode.editing:
             return "the user is writing in the peer line", 0
         if (left := stopped_at + parts.booted.settings.delivery.pause_after_esc - now) > 0 and stopped_at:

@@ -56,6 +56,14 @@ class Keyboard:
         self.held = False
         self.changed.fire()
 
+    def split_next(self) -> None:
+        """Make the next key one character, if it is a run of them: the first may close a dialog."""
+        key = self.waiting[0]
+        first = key.data.decode(errors="ignore")[:1].encode()
+        if key.effect is Effect.INSERT and first >= b" " and key.data.startswith(first) and key.data != first:
+            self.waiting[0] = key._replace(data=key.data[len(first) :])
+            self.waiting.appendleft(key._replace(data=first))
+
     async def pass_one(self) -> Effect:
         if self.waiting[0].effect is Effect.SUBMIT:
             await trio.sleep_until(trio.current_time() + self.typed_at + GAP_BEFORE_SUBMIT - time.monotonic())

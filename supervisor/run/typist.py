@@ -157,6 +157,7 @@ class Typist:
             await observer.read.until(lambda: keyboard.waiting or self._left or self._in_composer)
             if keyboard.waiting and not self._left and not self._in_composer:
                 shown = observer.view.lines
+                keyboard.split_next()
                 closes = await keyboard.pass_one() in (Effect.SUBMIT, Effect.STOP)
                 await self._until(
                     lambda: self._in_composer or (not closes and observer.view.lines != shown), REAPPEAR_TIME
