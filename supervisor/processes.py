@@ -1,8 +1,9 @@
 """Finding and ending what an agent started, for `rsup stop`."""
 
 import os
+import signal
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,28 +19,39 @@ def started_by(
     marks = {str(door) for door in doors}
     pids = {pid for pid in psutil.pids() if system.environment(pid).get("RSUP_DOOR") in marks}
     pids |= {process.pid for supervisor in supervisors for process in system.descendants(supervisor)}
+    return find(pids - {os.getpid(), *spare})
+
+
+def find(pids: Iterable[int | None]) -> set[psutil.Process]:
     found = set()
-    for pid in pids - {os.getpid(), *spare}:
+    for pid in filter(None, pids):
         with suppress(psutil.Error):
             found.add(psutil.Process(pid))  # psutil will not signal a later process that has the same id
     return found
 
 
-def kill(pid: int) -> None:
-    with suppress(psutil.Error):
-        psutil.Process(pid).kill()
-
-
-def wait_for(pids: Collection[int], patience: float) -> None:
-    """Until all have ended. They are not our children, so there is nothing to block on."""
-    deadline = time.monotonic() + patience
-    while any(map(system.process, pids)) and time.monotonic() < deadline:
-        time.sleep(0.02)
+def kill(processes: Iterable[psutil.Process]) -> None:
+    _signal(processes, signal.SIGKILL)
 
 
 def end(processes: Collection[psutil.Process], grace: float) -> None:
-    for send in (psutil.Process.terminate, psutil.Process.kill):
-        for process in processes:
-            with suppress(psutil.Error):
-                send(process)
-        wait_for([process.pid for process in processes], grace)
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        _signal(processes, number)
+        wait_for(processes, grace)
+
+
+def wait_for(processes: Collection[psutil.Process], patience: float) -> None:
+    wait_until(lambda: not any(system.process(process.pid) for process in processes), patience)
+
+
+def wait_until(holds: Callable[[], bool], patience: float) -> None:
+    """These processes are not our children, so there is nothing to block on."""
+    deadline = time.monotonic() + patience
+    while not holds() and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def _signal(processes: Iterable[psutil.Process], number: int) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)

@@ -69,7 +69,10 @@ def asks(name: str | None, as_json: bool) -> None:
     Example:
       rsup asks
     """
-    dialogs = caller().call(looking.asks, name=name)
+    asker = caller()
+    dialogs = asker.call(looking.asks, name=name)
+    if not asker.door:
+        asker.call(control.note_shown, name=name, dialogs=dialogs)
     if as_json:
         return say_json(dialogs)
     for dialog in dialogs:

@@ -94,6 +94,7 @@ def stop(names: tuple[str, ...], everyone: bool) -> None:
     from rsup.supervisor.requests import control
 
     _require_names_or_all(names, everyone)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # this may run in one of the shells that it ends
     stopped = caller().call(control.stop, names=names)
     say("\n".join(f"{name} stopped" for name in stopped) or "No agent is running.")
 

@@ -38,6 +38,8 @@ class Router:
         self._backlog: list[Event] | None = None  # keys that wait for the outcome of a send
         self._backlog_bytes = 0
         self._note = ""
+        # Keys after a command are meant for wherever it leads. They end with this router, unless `show` says it failed.
+        self._leaving = False
 
     @property
     def waiting(self) -> bool:
@@ -50,7 +52,7 @@ class Router:
 
     def feed(self, keys: bytes, context: Context) -> list[Action]:
         actions = self._route_all(self._decoder.feed(keys), context)
-        if self._decoder.held == ESC and not self._esc_gone and not self.editing:
+        if self._decoder.held == ESC and not (self._esc_gone or self.editing or self._leaving):
             self._esc_gone, self._note = True, ""
             actions.append(Typed(ESC, Effect.STOP))
         return actions
@@ -72,7 +74,8 @@ class Router:
         return self._route_all(self._take_backlog(), context)
 
     def show(self, note: str) -> None:
-        self._note = note
+        """Why the terminal stays where it is."""
+        self._note, self._leaving = note, False
 
     def dismiss(self) -> None:
         self._note = ""
@@ -101,6 +104,8 @@ class Router:
 
     def _route(self, event: Event, queue: deque[Event], context: Context) -> list[Action]:
         """The actions for one event. What is left of it, to be routed afresh, goes to the front of `queue`."""
+        if self._leaving and event.kind is not Kind.ANSWER:
+            return []
         if self._esc_gone:  # too late to take this key: the agent must get the rest of it
             self._esc_gone = False
             return [self._for_agent(event._replace(data=event.data[1:]))] if event.data != ESC else []
@@ -169,13 +174,17 @@ class Router:
         if command == "switch":
             self._name = Editor()
             return []
-        return [Command(command)] if command else []
+        return self._leave(Command(command)) if command else []
+
+    def _leave(self, command: Command) -> list[Action]:
+        self._leaving = True
+        return [command]
 
     def _edit_name(self, editor: Editor, event: Event, context: Context) -> list[Action]:
         if event.key in CANCEL_KEYS or event.key in ENTER_KEYS:
             self._name = None
             name = editor.text.strip().lstrip("#@").lower()
-            return [Command("switch", name)] if name and event.key in ENTER_KEYS else []
+            return self._leave(Command("switch", name)) if name and event.key in ENTER_KEYS else []
         if event.key == "tab":
             editor.complete([name for name, _ in context.peers()], "")
         else:

@@ -1,15 +1,21 @@
 """The user's hands on an agent from outside: raw input, answering a dialog, and stopping it."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from rsup.config import settings
+from rsup.config.paths import Roster
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import address, guards, roll
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.store import peers
+from rsup.supervisor.store import locks, peers
+from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire import link
 from rsup.supervisor.wire.lines import Json
 
 ANSWER_PATIENCE = 8.0
 STOP_PATIENCE = 8.0
+GRACE = 1.0
 
 
 def send_raw(context: Context, *, name: str, text: str) -> Json:
@@ -23,12 +29,29 @@ def send_raw(context: Context, *, name: str, text: str) -> Json:
     return {"to": peer.name, "message_id": answer["message_id"], "status": "received"}
 
 
+def note_shown(context: Context, *, name: str | None, dialogs: list[Json]) -> None:
+    """Remember what `rsup asks` has shown the user, which is all that `answer` may then pick from."""
+    store, shown = context.store, {dialog["name"]: dialog["dialog"] for dialog in dialogs}
+    for peer in [address.one(store, context.caller, name)] if name else roll.running(store):
+        if peer.name in shown:
+            _shown_file(store.roster, peer).write_text(shown[peer.name])
+        else:
+            _shown_file(store.roster, peer).unlink(missing_ok=True)
+
+
+def _shown_file(roster: Roster, peer: Peer) -> Path:
+    return roster.files(peer.id).folder / "shown"
+
+
 def answer(context: Context, *, name: str, choice: str, dialog: str | None = None) -> Json:
-    """`dialog` is the id that `asks` gave; without it, the dialog that was last listed, or else the open one."""
+    """`dialog` is the id that `asks` gave; without it, the dialog that was last shown, or else the open one."""
     guards.require_user(context.caller, "answering a dialog")
     roster, peer = context.store.roster, address.one_running(context.store, context.caller, name)
     link.ask(roster, peer, "status")
-    picked = link.ask(roster, peer, "answer", ANSWER_PATIENCE, choice=choice, **({"dialog": dialog} if dialog else {}))
+    with suppress(FileNotFoundError):
+        dialog = dialog or _shown_file(roster, peer).read_text()
+    picked = link.ask(roster, peer, "answer", ANSWER_PATIENCE, choice=choice, dialog=dialog)
+    _shown_file(roster, peer).unlink(missing_ok=True)
     return {"name": peer.name, "question": picked["question"], "choice": picked["choice"]}
 
 
@@ -38,7 +61,7 @@ def stop(context: Context, *, names: tuple[str, ...] = ()) -> list[str]:
 
     guards.require_user(context.caller, "stopping an agent")
     store = context.store
-    chosen = [peer for name in names for peer in address.resolve(store, context.caller, name).peers]
+    chosen = address.resolve(store, context.caller, ",".join(names)).peers if names else []
     for peer in chosen:
         address.require_running(peer)
     running = roll.running(store)
@@ -46,12 +69,17 @@ def stop(context: Context, *, names: tuple[str, ...] = ()) -> list[str]:
     others = {peer.supervisor_pid for peer in running}
     doors = [store.roster.files(peer.id).door for peer in chosen]
     doomed = processes.started_by(doors, [peer.supervisor_pid or 0 for peer in chosen], spare=others)
+    supervisors = {peer.id: processes.find([peer.supervisor_pid]) for peer in chosen}
     answered = link.ask_each(store.roster, chosen, "stop", link.PATIENCE)
-    for peer in chosen:
-        if peer.id not in answered and roll.checked(store, peer).running:
-            processes.kill(peer.supervisor_pid or 0)
-    processes.wait_for([peer.supervisor_pid or 0 for peer in chosen], STOP_PATIENCE)
-    processes.end(doomed | processes.started_by(doors, [], spare=others), grace=1.0)
+    for peer_id in supervisors.keys() - answered:
+        processes.kill(supervisors[peer_id])
+    processes.wait_until(lambda: not any(locks.is_held(store.roster.files(p.id).lock) for p in chosen), STOP_PATIENCE)
+    processes.end(doomed | processes.started_by(doors, [], spare=others), GRACE)
+    # One whose terminal takes no output would wait for it for good.
+    lingering = set().union(*supervisors.values())
+    processes.wait_for(lingering, GRACE)
+    processes.kill(lingering)
+    processes.wait_for(lingering, GRACE)
     if left := [peer.name for peer in chosen if roll.checked(store, peers.get(store, peer.id)).running]:
         raise RsupError(f"could not stop {', '.join(left)}; see `rsup status`")
     return [peer.name for peer in chosen]

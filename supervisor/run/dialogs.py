@@ -1,9 +1,13 @@
 """Shows the agent's open dialog to the user elsewhere, and answers it for them only while that same dialog is open."""
 
+import time
 import zlib
+
+import trio
 
 from rsup.config.states import State
 from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.run.courier import KEY_QUIET
 from rsup.supervisor.run.parts import Parts
 from rsup.supervisor.state.dialog import Dialog, next_key, read_dialog
 from rsup.supervisor.wire.lines import Json
@@ -14,37 +18,51 @@ KEY_PATIENCE = 2.0
 class Dialogs:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
-        self._listed: str | None = None  # the id of the dialog that `rsup asks` showed last
+        self._one_at_a_time = trio.Lock()
+        self._answers = 0
 
     def describe(self) -> Json | None:
         dialog = self._open()
-        self._listed = dialog and self._id(dialog)
-        return dialog and {"dialog": self._listed, **dialog._asdict(), "since": self._parts.observer.since}
+        return dialog and {"dialog": self._id(dialog), **dialog._asdict(), "since": self._parts.observer.since}
 
     async def answer(self, choice: str, wanted: str | None) -> Json:
-        observer, keyboard = self._parts.observer, self._parts.keyboard
         if not (dialog := self._open()):
             raise RsupError("no dialog is open, so nothing was pressed")
-        wanted, self._listed = wanted or self._listed or self._id(dialog), None
-        self._require(wanted)
-        index = _index(dialog, choice)
-        with keyboard.borrowing(), observer.looking_closely():
-            for _ in range(len(dialog.choices) + 1):
-                now = self._require(wanted)
-                assert observer.profile  # only a profile can read a dialog
-                self._parts.display.to_agent.write(next_key(now, observer.profile, index))
-                moved = await observer.read.until(lambda: self._read() != now, KEY_PATIENCE)
-                if now.selected == index:
-                    return {"question": dialog.question, "choice": dialog.choices[index]}
-                if not moved:
-                    break
-                await observer.read.until(self._read, KEY_PATIENCE)  # it may be half drawn
+        wanted, keyboard = wanted or self._id(dialog), self._parts.keyboard
+        async with self._one_at_a_time:
+            # The user's last key may have answered it, and not be drawn yet.
+            await trio.sleep(max(keyboard.typed_at + KEY_QUIET - time.monotonic(), 0))
+            index = _index(self._require(wanted), choice)
+            with keyboard.borrowing(), self._parts.observer.looking_closely():
+                await self._pick(wanted, index, len(dialog.choices))
+        return {"question": dialog.question, "choice": dialog.choices[index]}
+
+    async def _pick(self, wanted: str, index: int, most_moves: int) -> None:
+        """Each key is written in the same instant as a look that finds the wanted dialog."""
+        observer = self._parts.observer
+        for _ in range(most_moves + 1):
+            now = self._require(wanted)
+            assert observer.profile  # only a profile can read a dialog
+            self._parts.display.to_agent.write(next_key(now, observer.profile, index))
+            self._answers += now.selected == index
+            changed = await observer.read.until(lambda: self._read() != now, KEY_PATIENCE)
+            if now.selected == index and changed:
+                return
+            if now.selected == index:
+                raise RsupError("Enter was pressed, but the dialog looks as it did; see `rsup asks` or `rsup capture`")
+            if not changed:
+                break
+            await observer.read.until(lambda: self._is_whole(wanted), KEY_PATIENCE)
         raise RsupError("the dialog did not follow the arrow keys, so Enter was not pressed; use `rsup attach`")
+
+    def _is_whole(self, wanted: str) -> bool:
+        dialog = self._read()
+        return bool(dialog and dialog.selected is not None and self._id(dialog) == wanted)
 
     def _require(self, wanted: str) -> Dialog:
         dialog = self._open()
         if not dialog or self._id(dialog) != wanted:
-            raise RsupError("that dialog is no longer open, so nothing was answered; see `rsup asks`")
+            raise RsupError("that dialog is no longer open, or was typed in, so nothing was answered; see `rsup asks`")
         return dialog
 
     def _open(self) -> Dialog | None:
@@ -60,8 +78,9 @@ class Dialogs:
         return dialog or Dialog((report and report.message) or "(rsup cannot read this dialog)", (), None, "")
 
     def _id(self, dialog: Dialog) -> str:
-        """Differs for another dialog, and for the same question asked again."""
-        return f"ask_{zlib.crc32(repr((self._parts.observer.since, dialog._replace(selected=None))).encode()):08x}"
+        """Differs for another dialog, and for the same question asked again, which may follow with no gap."""
+        moment = (self._parts.observer.since, self._parts.keyboard.typed_at, self._answers)
+        return f"ask_{zlib.crc32(repr((moment, dialog._replace(selected=None))).encode()):08x}"
 
 
 def _index(dialog: Dialog, choice: str) -> int:

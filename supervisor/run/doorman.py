@@ -73,6 +73,9 @@ class Doorman:
             last = lines.refusal(error)
         except (ConfigError, OSError) as error:
             last = lines.refusal(RsupError(str(error)))
+        except Exception as error:
+            trio.from_thread.run_sync(self._faults.report, "the door", error)
+            last = lines.refusal(RsupError(f"a fault in this agent's supervisor: {error!r}"))
         with suppress(Unreachable):
             lines.write(answering, lines.encode(last), lines.deadline_in(REQUEST_TIME))
 
@@ -80,9 +83,7 @@ class Doorman:
         try:
             request = lines.decode_request(reader.line(lines.deadline_in(REQUEST_TIME)))
         except TooSlow:
-            raise UsageError(
-                f"slow request: it must arrive, with its line break, within {REQUEST_TIME:.0f} s"
-            ) from None
+            raise lines.too_slow(REQUEST_TIME) from None
         except Unreachable:
             raise UsageError("empty or unfinished request") from None
         with Store(self._roster) as store:

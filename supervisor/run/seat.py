@@ -15,13 +15,14 @@ from rsup.supervisor.wire.frames import Tag
 
 BOUNDARY_PATIENCE = 0.3
 TO_LAST_ROW = b"\x1b[9999B"
+PUSH_TITLE, POP_TITLE, NO_TITLE = b"\x1b[22;0t", b"\x1b[23;0t", b"\x1b]0;\x07"
 
 
 class Seat:
     def __init__(self, parts: Parts, courier: Courier) -> None:
         self._parts, self._courier = parts, courier
         self._agent, self._display = parts.booted.agent, parts.display
-        self._ends_with_terminal = False
+        self._ends_with_terminal = self._title_pushed = False
         parts.peer_mode.leave = self._detach
 
     def seat_first(self, early: HeadStart) -> Viewer:
@@ -37,7 +38,9 @@ class Seat:
         await self._parts.observer.read.until(lambda: display.emulator.at_boundary, BOUNDARY_PATIENCE)
         self._unseat(note=f"{self._courier.peer.name} was attached in another terminal")
         display.resize(size)
-        display.viewer = viewer
+        display.viewer, self._title_pushed = viewer, True
+        # The repaint would erase what the shell has on the main screen, so that goes into the scrollback.
+        viewer.show(PUSH_TITLE + b"\n" * size[0] * (not display.emulator.modes.alternate_screen))
         display.repaint()
         if self._agent.stopped:
             self._agent.signal(signal.SIGCONT)
@@ -52,9 +55,7 @@ class Seat:
         if not viewer.parted and not viewer.suspended:
             terminal.clean_up_after(viewer.terminal, viewer.undo)
         if viewer is self._display.viewer:
-            self._display.viewer = None
-            self._parts.peer_mode.reset()
-            self._parts.observer.read.fire()
+            self._vacate()
             if self._ends_with_terminal:
                 self._agent.hang_up()
 
@@ -69,6 +70,7 @@ class Seat:
     async def part(self, status: int) -> None:
         if viewer := self._display.viewer:
             self._display.leave_clean()
+            viewer.show(self._shells_title() if self._title_pushed else b"")
             viewer.goodbye(status=status)
             self._display.viewer = None
             # A client that is slow, or stopped, still gets all of the output.
@@ -81,9 +83,9 @@ class Seat:
         with self._parts.faults.contained("the terminal"):
             if tag == Tag.KEYS:
                 self._parts.peer_mode.feed(payload)
-            elif tag == Tag.RESIZE:
+            elif tag == Tag.RESIZE and len(payload) == terminal.WINSIZE.size:
                 self._display.resize(terminal.usable(terminal.WINSIZE.unpack(payload)))
-            elif tag == Tag.SIGNAL:
+            elif tag == Tag.SIGNAL and len(payload) == 1:
                 self._agent.signal(payload[0])
             elif tag == Tag.RESUME:
                 viewer.suspended = False
@@ -91,6 +93,8 @@ class Seat:
                 self._agent.signal(signal.SIGCONT)
             elif tag == Tag.HANGUP:
                 viewer.parted = True
+            elif tag in (Tag.RESIZE, Tag.SIGNAL, Tag.BROKEN):
+                self._unseat(note="detached: a frame was malformed or oversized")
 
     def _detach(self, switch_to: str | None) -> None:
         name = self._courier.peer.name
@@ -102,7 +106,15 @@ class Seat:
             on_main_screen = not self._display.emulator.modes.alternate_screen
             self._display.leave_clean()
             viewer.show((TO_LAST_ROW + b"\r\n") * (on_main_screen and not viewer.suspended))
+            viewer.show(self._shells_title())
             viewer.goodbye(**words)
+        self._vacate()
+
+    def _shells_title(self) -> bytes:
+        """A terminal with no stack of titles at least loses the agent's."""
+        return NO_TITLE * bool(self._display.emulator.title) + POP_TITLE * self._title_pushed
+
+    def _vacate(self) -> None:
         self._display.viewer = None
         self._parts.peer_mode.reset()
         self._parts.observer.read.fire()

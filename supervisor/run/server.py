@@ -45,14 +45,12 @@ class Call:
         self.uid, self.pid = system.socket_caller(connection)
 
     async def request(self) -> Json:
-        data = bytearray()
+        buffer = lines.Buffer(LARGEST_REQUEST)
         with trio.move_on_after(REQUEST_TIME):
-            while b"\n" not in data and (more := await self.receive()):
-                data += more
-                if len(data) > LARGEST_REQUEST:
-                    raise UsageError(f"oversized request: the limit is {LARGEST_REQUEST} bytes")
-            return lines.decode_request(bytes(data.partition(b"\n")[0]))
-        raise UsageError(f"slow request: it must arrive, with its line break, within {REQUEST_TIME:.0f} s")
+            while (line := buffer.take()) is None:
+                buffer.rest += await self.receive() or b"\n"
+            return {name: value for name, value in lines.decode_request(line).items() if value is not None}
+        raise lines.too_slow(REQUEST_TIME)
 
     async def receive(self) -> bytes:
         await trio.lowlevel.wait_readable(self.connection)
@@ -108,6 +106,9 @@ class Server:
                 result = await self._dispatch(call)
             except (RsupError, ConfigError) as error:
                 await call.answer(lines.refusal(error if isinstance(error, RsupError) else UsageError(str(error))))
+            except Exception as error:
+                await call.answer(lines.refusal(RsupError(f"a fault in the supervisor: {error!r}")))
+                raise
             else:
                 if result is not None:
                     await call.answer({"ok": True, **result})
@@ -188,13 +189,19 @@ class Server:
             pass
 
     async def attach(
-        self, call: Call, *, size: tuple[int, ...], env: dict[str, str], tty: str, settings: tuple[Any, ...]
+        self,
+        call: Call,
+        *,
+        size: tuple[int, ...],
+        env: dict[str, str] | None = None,
+        tty: str = "",
+        settings: tuple[Any, ...] = (),
     ) -> None:
         call.require_user("attaching")
         if len(size) != 4 or not all(0 <= side <= 0xFFFF for side in size):
             raise UsageError("malformed request: `size` is rows, columns, and both in pixels")
         await call.answer({"ok": True})
-        viewer = Viewer(call.connection, {"env": env, "tty": tty, "settings": list(settings)})
+        viewer = Viewer(call.connection, {"env": env or {}, "tty": tty, "settings": list(settings)})
         await self._seat.attach(viewer, terminal.usable(size))
 
 

@@ -75,7 +75,7 @@ def restore(cooked: list[Any]) -> None:
 
 def clean_up_after(description: Json, undo: bytes) -> None:
     """Restore a terminal whose client was killed. A shell that has already set it up for itself is left alone."""
-    with suppress(OSError, termios.error):
+    with suppress(OSError, termios.error, TypeError, ValueError, OverflowError):  # it came through the socket
         fd = os.open(description["tty"], os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK)
         try:
             if not termios.tcgetattr(fd)[tty.OFLAG] & termios.OPOST:

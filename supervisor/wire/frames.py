@@ -19,27 +19,35 @@ class Tag(IntEnum):
     UNDO = 17  # what would now put the terminal back as a shell expects it
     SUSPEND = 18
     GOODBYE = 19  # JSON: the agent's `status`, a `note` for the user, or the peer to `switch` to
+    # From the decoder, in place of a frame that is too long. Nothing after it is read.
+    BROKEN = 255
 
 
 def pack(tag: Tag, data: bytes = b"") -> bytes:
+    if tag is Tag.OUTPUT and len(data) > LONGEST:
+        return pack(tag, data[:LONGEST]) + pack(tag, data[LONGEST:])
     return HEADER.pack(tag, len(data)) + data
 
 
 class Decoder:
     def __init__(self) -> None:
-        self._rest = b""
+        self._rest = bytearray()
+        self._broken = False
 
     def feed(self, data: bytes) -> list[tuple[int, bytes]]:
         """The frames that `data` completes. A tag from a later version comes through, to be ignored."""
-        data, start, frames = self._rest + data, 0, []
-        while len(data) - start >= HEADER.size:
-            tag, length = HEADER.unpack_from(data, start)
+        rest = self._rest
+        frames: list[tuple[int, bytes]] = []
+        if not self._broken:
+            rest += data
+        while len(rest) >= HEADER.size:
+            tag, length = HEADER.unpack_from(rest)
             if length > LONGEST:
-                raise ConnectionError("oversized frame")
-            end = start + HEADER.size + length
-            if end > len(data):
+                self._broken = True
+                rest.clear()
+                return [*frames, (Tag.BROKEN, b"")]
+            if (end := HEADER.size + length) > len(rest):
                 break
-            frames.append((tag, data[start + HEADER.size : end]))
-            start = end
-        self._rest = data[start:]
+            frames.append((tag, bytes(rest[HEADER.size : end])))
+            del rest[:end]
         return frames

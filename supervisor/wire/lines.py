@@ -20,7 +20,7 @@ def decode_request(line: bytes) -> Json:
     if not line.strip():
         raise UsageError("empty request")
     try:
-        request = json.loads(line)
+        request = json.loads(line, parse_constant=_not_json)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"malformed request: {error}") from None
     if not isinstance(request, dict) or not isinstance(request.get("op"), str):
@@ -28,6 +28,14 @@ def decode_request(line: bytes) -> Json:
     if request.pop("version", None) != VERSION:
         raise UsageError(f'this supervisor speaks version {VERSION}: the request needs "version": {VERSION}')
     return request
+
+
+def _not_json(word: str) -> None:
+    raise ValueError(f"{word} is not JSON")
+
+
+def too_slow(seconds: float) -> UsageError:
+    return UsageError(f"slow request: it must arrive, with its line break, within {seconds:.0f} s")
 
 
 def refusal(error: RsupError) -> Json:
@@ -59,22 +67,36 @@ def write(fd: int, data: bytes, deadline: float | None) -> None:
             raise Unreachable("hung up") from None
 
 
-class Reader:
+class Buffer:
+    """Cuts lines from the bytes that are added to `rest`."""
+
+    def __init__(self, limit: int | None = None) -> None:
+        self.rest = bytearray()
+        self._limit, self._searched = limit, 0
+
+    def take(self) -> bytes | None:
+        """The next line, once it is whole."""
+        end = self.rest.find(b"\n", self._searched)
+        if self._limit and (len(self.rest) if end < 0 else end) > self._limit:
+            raise UsageError(f"oversized request: the limit is {self._limit} bytes")
+        if end < 0:
+            self._searched = len(self.rest)
+            return None
+        line, self._searched = bytes(self.rest[:end]), 0
+        del self.rest[: end + 1]
+        return line
+
+
+class Reader(Buffer):
     """Lines from a non-blocking descriptor. `rest` is what has been read past the last line."""
 
     def __init__(self, fd: int, limit: int | None = None) -> None:
-        self.rest = bytearray()
-        self._fd, self._limit = fd, limit
+        super().__init__(limit)
+        self._fd = fd
 
     def line(self, deadline: float | None) -> bytes:
-        searched = 0
-        while (end := self.rest.find(b"\n", searched)) < 0:
-            searched = len(self.rest)
-            if self._limit and searched > self._limit:
-                raise UsageError(f"oversized request: the limit is {self._limit} bytes")
+        while (line := self.take()) is None:
             self.rest += self._read(deadline)
-        line = bytes(self.rest[:end])
-        del self.rest[: end + 1]
         return line
 
     def answer(self, deadline: float | None) -> Json:

@@ -63,8 +63,9 @@ def test_an_unfinished_sequence_waits_only_until_the_flush():
     ],
 )
 def test_the_prefix_key_gives_commands(prefix, keys, command):
-    desk = Desk().type(prefix + keys + "x")
-    assert desk.actions == [command, Typed(b"x", Effect.INSERT)]
+    desk = Desk().type(prefix + keys + "meant for another\r\x1b")
+    desk.router.show("[nowhere to go]")
+    assert desk.type("x").actions == [command, Typed(b"x", Effect.INSERT)]
 
 
 @pytest.mark.parametrize("prefix", ["\x1c", "\x1b[92;5u", "\x1b[27;5;92~"])
