@@ -1,0 +1,134 @@
+"""Checks what rsup keeps on disk: folders, settings, the store and the supervisors' sockets."""
+
+import os
+import sqlite3
+import stat
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from shlex import quote
+
+from rsup.config import paths, settings
+from rsup.config.paths import PeerFiles, Roster
+from rsup.config.schema import ConfigError
+from rsup.supervisor.doctor import Finding
+from rsup.supervisor.keyboard.prefix import parse_prefix
+from rsup.supervisor.store import locks
+from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.store.schema import APPLICATION_ID, FORMAT
+from rsup.supervisor.wire import link
+
+
+def check(roster: Roster) -> list[Finding]:
+    folders = [*_config_places(), *_roster_places(roster)]
+    fine = ", ".join(dict.fromkeys(map(str, (paths.config_folder(), roster.store.parent))))
+    store, running = _store(roster)
+    return [*(folders or [Finding("ok", "folders", fine)]), _settings(), store, *_sockets(roster, running)]
+
+
+def _problem(subject: str, text: str, command: str, *places: Path) -> Finding:
+    return Finding("problem", subject, text, command.format(*(quote(str(place)) for place in places)))
+
+
+def _config_places() -> Iterator[Finding]:
+    """Settings say what agents may do, and profiles what rsup runs. They may be read-only, or another user's."""
+    folders = (paths.config_folder(), paths.profiles_folder())
+    for place in filter(os.path.exists, (*folders, paths.settings_file(), *_listed(paths.profiles_folder()))):
+        if place in folders and not place.is_dir():
+            yield _problem("folders", f"{place} is not a folder", "mv {0} {0}.old", place)
+        elif not os.access(place, os.R_OK | os.X_OK * place.is_dir()):
+            yield _problem("folders", f"you cannot read {place}", "chmod u+rX {}", place)
+        elif place.stat().st_mode & stat.S_IWOTH:
+            yield _problem("folders", f"anyone can write to {place}", "chmod o-w {}", place)
+
+
+def _roster_places(roster: Roster) -> Iterator[Finding]:
+    above = next(filter(os.path.exists, roster.store.parents))
+    if not above.is_dir():
+        if above != paths.config_folder():
+            yield _problem("folders", f"{above} is not a folder", "mv {0} {0}.old", above)
+    elif not os.access(above, os.W_OK | os.X_OK):
+        fix = "chmod u+rwx {}, or set RSUP_HOME to a folder of your own"
+        yield _problem("folders", f"you cannot write in {above}", fix, above)
+    private = [roster.store, *(Path(f"{roster.store}-{end}") for end in ("wal", "shm")), roster.folder]
+    for place in private:
+        with suppress(OSError):
+            found, wanted = place.stat(), 0o700 if place == roster.folder else 0o600
+            if stat.S_ISDIR(found.st_mode) != (place == roster.folder):
+                kind = "folder" if place == roster.folder else "file"
+                yield _problem("folders", f"{place} is not a {kind}", "mv {0} {0}.old", place)
+            elif found.st_uid != os.getuid():
+                fix = f"sudo chown -R {os.getuid()} {{}}"
+                yield _problem("folders", f"{place} belongs to uid {found.st_uid}", fix, place)
+            elif found.st_mode & 0o077 or found.st_mode & wanted != wanted:
+                text = f"{place} has mode {found.st_mode & 0o777:o}; it should be for you alone to read and write"
+                yield _problem("folders", text, f"chmod {wanted:o} {{}}", place)
+
+
+def _settings() -> Finding:
+    file = paths.settings_file()
+    try:
+        parse_prefix(settings.load().run.prefix_key)
+    except (ConfigError, OSError, ValueError) as error:
+        return _problem("settings", str(error), "correct {}, or move it aside to get the defaults", file)
+    return Finding("ok", "settings", str(file) if file.exists() else "the defaults")
+
+
+def _store(roster: Roster) -> tuple[Finding, list[Peer]]:
+    """Also the agents that it lists as running. Opening it as a Store would create or migrate it."""
+    path = roster.store
+    if not os.path.isfile(path):
+        return Finding("ok", "store", f"none yet; the first command creates {path}"), []
+    afresh = "stop your agents, then start afresh, without its mail and history: mv {0} {0}.old"
+    # With no log there is no writer, and only `immutable` keeps SQLite from creating one.
+    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, timeout=locks.PATIENCE)) as db:
+            application, version, tables = db.execute(
+                "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+            ).fetchone()
+            if tables and application != APPLICATION_ID:
+                return _problem("store", f"{path} is another program's database", "choose another with --db"), []
+            if version > FORMAT:
+                text = f"{path} has format {version}, and this rsup knows {FORMAT}"
+                return _problem("store", text, "upgrade rsup"), []
+            if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                return _problem("store", f"{path} is damaged: {verdict}", afresh, path), []
+            running = f"SELECT {', '.join(Peer._fields)} FROM peers WHERE role = 'agent' AND ended_at IS NULL"
+            peers = list(map(Peer._make, db.execute(running))) if tables else []
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return _problem("store", f"{path} is damaged: {error}", afresh, path), []
+        fix = "make sure that you may read {}, and that no stopped process holds it"
+        return _problem("store", f"{path} cannot be read: {error}", fix, path), []
+    return Finding("ok", "store", f"{path}, format {version}"), peers
+
+
+def _sockets(roster: Roster, running: list[Peer]) -> list[Finding]:
+    found, alive = [], set()
+    for files in map(PeerFiles, _listed(roster.peers)):
+        with suppress(OSError):
+            if locks.is_held(files.lock):
+                alive.add(files.folder.name)
+            elif files.socket.exists():
+                found.append(
+                    _problem("sockets", f"{files.socket} is stale: its supervisor died", "rm {}", files.socket)
+                )
+    living = [peer for peer in running if peer.id in alive]
+    listening = [
+        peer for peer in living if roster.files(peer.id).socket.exists()
+    ]  # asking the others would rebind them
+    answers = link.ask_each(roster, listening, "status", link.PATIENCE)
+    for peer in living:
+        if peer not in listening:
+            found.append(_problem("sockets", f"{peer.name}'s socket was deleted", "`rsup status` has it bound again"))
+        elif peer.id not in answers:
+            fix = f"kill -CONT {peer.supervisor_pid}, or else `rsup stop {peer.name}`"
+            found.append(_problem("sockets", f"{peer.name}'s supervisor does not answer", fix))
+    return found or [Finding("ok", "sockets", f"{len(answers)} answering, none stale")]
+
+
+def _listed(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return sorted(folder.iterdir())
+    return []

@@ -1,0 +1,66 @@
+"""`rsup demo`, with and without a terminal."""
+
+import re
+import signal
+
+import psutil
+import pytest
+
+from tests.team import RSUP, is_gone, until
+
+
+@pytest.fixture
+def temporary(team):
+    team.env["TMPDIR"] = str(folder := team.path("tmp"))
+    folder.mkdir()
+    yield folder
+    for process in processes_in(folder):
+        process.kill()
+
+
+def processes_in(folder):
+    homes = ((each, (each.info["environ"] or {}).get("RSUP_HOME", "")) for each in psutil.process_iter(["environ"]))
+    return [process for process, home in homes if home.startswith(str(folder)) and not is_gone(process.pid)]
+
+
+def assert_nothing_is_left(team, temporary):
+    assert not processes_in(temporary)
+    assert not [*temporary.iterdir(), *(team.root / "home").iterdir()]
+    assert {path.name for path in team.home.iterdir()} <= {"config.toml"}
+
+
+def test_the_demo_shows_a_real_exchange_whatever_the_users_settings_and_leaves_nothing(team, temporary):
+    team.configure("not toml")
+    shown = team.ok("demo", env={"PATH": "/usr/bin:/bin", "RSUP_DB": str(team.home / "other.db")})
+    story = [
+        r"reviewer +standin +idle",
+        r"^    Yes, but test it\.$",
+        r"\[#coder\] Is the fix safe\?",
+        r"reviewer: Do you want to proceed\?",
+        r"msg_\w+ queued for reviewer: .*dialog",
+        r"→ Yes",
+        r"\[#coder\] Tested\.",
+        r"\[#reviewer\] Approved\.",
+    ]
+    assert re.search(".*".join(story), shown, re.S | re.M), shown
+    assert "\x1b" not in shown
+    assert_nothing_is_left(team, temporary)
+
+
+@pytest.mark.parametrize("moment", ["while agents start", "with a dialog open"])
+def test_ctrl_c_ends_the_demo_and_leaves_nothing(team, temporary, moment):
+    terminal = team.terminal(RSUP, "demo", rows=60)
+    terminal.wait("1\\. Yes" if "dialog" in moment else lambda: processes_in(temporary))
+    terminal.type("\x03")
+    until(lambda: not terminal.child.isalive())
+    assert terminal.child.exitstatus == 128 + signal.SIGINT
+    assert "Traceback" not in terminal.text()
+    assert_nothing_is_left(team, temporary)
+
+
+def test_a_reader_that_goes_away_leaves_nothing(team, temporary):
+    with team.popen("demo") as demo:
+        until(lambda: processes_in(temporary))
+        demo.stdout.close()
+        assert demo.stderr.read() == ""
+    assert_nothing_is_left(team, temporary)

@@ -1,0 +1,154 @@
+"""`rsup doctor`: what it finds, that its fixes work, and that it changes nothing."""
+
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from rsup.config import profile
+from rsup.supervisor.doctor import files
+from tests.team import REAL_KINDS, RSUP, is_gone, is_stopped, until
+
+
+def contents(folder):
+    """SQLite's readers note their place in its shared memory."""
+    paths = [path for path in folder.rglob("*") if not path.name.endswith("-shm")]
+    return {path: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in paths}
+
+
+def doctor(team, *flags):
+    """The findings that are not ok."""
+    before = contents(team.home)
+    done = team.run("doctor", "--json", *flags, env={"PATH": str(team.root / "agents")})
+    assert contents(team.home) == before
+    found = [finding for finding in json.loads(done.stdout) if finding["level"] != "ok"]
+    assert all(finding["fix"] for finding in found)
+    assert done.returncode == any(finding["level"] == "problem" for finding in found)
+    return [finding for finding in found if finding["subject"] != "agents"]
+
+
+def install(team, name, script):
+    program = team.root / "agents" / name
+    program.parent.mkdir(exist_ok=True)
+    program.write_text(f"#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n")
+    program.chmod(0o755)
+    return program
+
+
+def apply_fixes(found):
+    for finding in found:
+        subprocess.run(finding["fix"].rpartition(": ")[2].partition(", or else")[0], shell=True, check=True)
+
+
+def test_a_fresh_machine_is_healthy_and_stays_untouched(team):
+    team.home.rmdir()
+    shown = team.ok("doctor", env={"PATH": str(team.root / "agents")})
+    assert "no agent is on the PATH" in shown
+    assert "fix: install one of" in shown
+    assert not team.home.exists()
+
+
+def test_open_permissions_are_found_and_the_fixes_work(team):
+    team.ok("peers")
+    assert doctor(team) == []
+    team.configure("")
+    loosened = {team.roster.store: 0o644, team.roster.folder: 0o755, team.home / "config.toml": 0o666}
+    for path, mode in loosened.items():
+        path.chmod(mode)
+    found = doctor(team)
+    assert len(found) == len(loosened)
+    apply_fixes(found)
+    assert doctor(team) == []
+
+
+def test_a_folder_that_cannot_be_written_or_is_a_file_is_a_problem(team, monkeypatch):
+    monkeypatch.setenv("RSUP_HOME", str(team.home))
+    with monkeypatch.context() as patch:  # root may write anywhere
+        patch.setattr(os, "access", lambda path, mode: not mode & os.W_OK)
+        assert f"you cannot write in {team.home}" in [finding.text for finding in files.check(team.roster)]
+    team.home.rmdir()
+    team.home.touch()
+    [found] = doctor(team)
+    assert found["text"] == f"{team.home} is not a folder"
+
+
+@pytest.mark.parametrize(("toml", "cause"), [("[run]\nnotfy = true", "notify"), ('run.prefix_key = "x"', "prefix key")])
+def test_bad_settings_and_profiles_are_named_and_hide_no_other_finding(team, toml, cause):
+    team.configure(toml)
+    (team.home / "profiles").mkdir()
+    (team.home / "profiles" / "claude.toml").write_text("prefix = 3")
+    install(team, "codex", "echo codex-cli 0.0.1")
+    settings, profiles, version = doctor(team)
+    assert cause in settings["text"]
+    assert "config.toml" in settings["fix"]
+    assert "prefix" in profiles["text"]
+    assert "claude.toml" in profiles["fix"]
+    assert version["subject"] == "codex"
+
+
+def test_a_store_that_is_too_new_or_damaged_is_a_problem(team):
+    team.ok("message", "user", "hello")
+    healthy = team.roster.store.read_bytes()
+    with closing(sqlite3.connect(team.roster.store)) as db:
+        db.execute("PRAGMA user_version = 99")
+    assert [finding["fix"] for finding in doctor(team)] == ["upgrade rsup"]
+    for damaged in (healthy[:-8192] + b"x" * 8192, b"not a database" * 100):
+        team.roster.store.write_bytes(damaged)
+        [found] = doctor(team)
+        assert "damaged" in found["text"]
+    apply_fixes([found])
+    team.ok("peers")
+    assert doctor(team) == []
+
+
+def test_a_stuck_supervisor_and_a_stale_socket_are_found_and_the_fixes_work(team):
+    agent = team.start(detached=True)
+    supervisor = agent.peer()["supervisor_pid"]
+    for number, has_acted, words in ((signal.SIGSTOP, is_stopped, "not answer"), (signal.SIGKILL, is_gone, "stale")):
+        with team.store() as store:
+            until(lambda: store.value("SELECT count(*) FROM events WHERE what = 'idle'"))
+        os.kill(supervisor, number)
+        until(lambda: has_acted(supervisor))
+        [found] = doctor(team)
+        assert words in found["text"]
+        apply_fixes([found])
+        assert doctor(team) == []
+
+
+def test_an_untested_version_is_a_warning_that_its_fix_ends(team):
+    install(team, "claude", f"echo '{profile.load('claude').tested_versions[0]} (Claude Code)'")
+    install(team, "codex", "echo 'needs node 18.1' >&2; echo codex-cli 9.8.7-alpha.1")
+    [found] = doctor(team)
+    assert (found["level"], found["subject"]) == ("warning", "codex")
+    assert (line := 'tested_versions = ["9.8.7-alpha.1"]') in found["fix"]
+    (team.home / "profiles").mkdir()
+    (team.home / "profiles" / "codex.toml").write_text(line)
+    assert doctor(team) == []
+
+
+def test_an_agent_that_hangs_floods_or_fails_is_a_problem_and_leaves_no_process(team):
+    pid = team.path("pid")
+    install(team, "claude", f"sleep 600 & echo $! > {pid}; wait")
+    install(team, "codex", "yes 1.2.3")
+    install(team, "gemini", r"printf '\033[2Jno node 20.1' >&2; exit 3")
+    install(team, "opencode", "").write_text("#!/no/such/interpreter\n")
+    found = {finding["subject"]: finding["text"] for finding in doctor(team, "--timeout", "1s")}
+    assert "did not end" in found["claude"]
+    assert "did not end" in found["codex"]
+    assert "status 3" in found["gemini"]
+    assert "\x1b" not in found["gemini"]
+    assert "cannot be run" in found["opencode"]
+    until(lambda: is_gone(int(pid.read_text())))
+
+
+@pytest.mark.real
+def test_the_real_agents_are_at_their_tested_versions(team):
+    sandbox = team.sandbox("claude")
+    argv = [RSUP, "doctor", "--json", "--timeout", "2m"]
+    done = subprocess.run(argv, env=sandbox.env, cwd=sandbox.project, capture_output=True, text=True)
+    levels = {finding["subject"]: finding["level"] for finding in json.loads(done.stdout)}
+    assert [levels[kind] for kind in REAL_KINDS] == ["ok"] * 4, done.stdout
