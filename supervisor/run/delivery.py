@@ -96,7 +96,7 @@ class Delivery:
 
     async def _interrupt(self, batch: Sequence[Message]) -> None:
         carried = self._turns.note_interrupt()
-        thrown_back = await self._typist.interrupt()
+        thrown_back = await self._typist.interrupt(erase=not self._turns.user_added)
         if thrown_back is None:
             self._turns.note_running_on()
             self._keyboard.release()

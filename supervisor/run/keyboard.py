@@ -20,7 +20,7 @@ GAP_AFTER_KEY = {Effect.STOP: 0.08, Effect.SUBMIT: 0.05, Effect.CLEAR: 0.02, Eff
 
 class Keyboard:
     def __init__(self, to_agent: Outbox, observer: Observer) -> None:
-        self.typed_at = self.stopped_at = 0.0  # by the monotonic clock
+        self.typed_at = self.stopped_at = self.submitted_at = 0.0  # by the monotonic clock
         self.inserts = 0  # how many keys that may put text in the composer the agent has had
         self.submitted = Flag()
         self.waiting: deque[Typed] = deque()
@@ -87,4 +87,5 @@ class Keyboard:
             if key.effect is Effect.STOP:
                 self.stopped_at = self.typed_at
             elif key.effect is Effect.SUBMIT:
+                self.submitted_at = self.typed_at
                 self.submitted.set()

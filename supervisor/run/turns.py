@@ -36,7 +36,8 @@ class Turns:
         self.conversation: Conversation | None = None
         self._booted, self._ledger, self._observer, self._keyboard = booted, ledger, observer, keyboard
         self._carried: list[Message] = []  # what rsup typed in this turn
-        self._line = ""
+        self._lines: list[str] = []
+        self._began = 0.0  # by the monotonic clock
         self._interrupted = False
         self._collecting = False
         self._starts = 0
@@ -55,11 +56,16 @@ class Turns:
         state, report = self._observer.state, self._observer.view.report
         return state in BUSY or (state is State.PAUSED and not (report and report.state == "error"))
 
+    @property
+    def user_added(self) -> bool:
+        """Whether the user submitted text during this turn, which the agent may still be keeping for later."""
+        return self._keyboard.submitted_at > self._began
+
     def carry(self, messages: Sequence[Message], line: str) -> Turn:
         """Enter has been pressed on these. Returns the turn that they start, or steer."""
         self.current = self.current or self._new_turn()._replace(prompt=line)
         self._carried += messages
-        self._line = self._line or line
+        self._lines.append(line)
         self._observer.read.fire()
         return self.current
 
@@ -77,12 +83,12 @@ class Turns:
         while True:
             await observer.read.until(lambda: self.current or observer.starts != self._starts)
             turn = self.current = self.current or self._new_turn()
-            began, generation = time.monotonic(), observer.generation
+            self._began, generation = time.monotonic(), observer.generation
             await self._ledger.insist(turns.save, turn)
             await observer.read.until(lambda: observer.starts != self._starts, START_PATIENCE)
             await self._read_transcript()
             await self._wait_for_end(generation)
-            await self._finish(turn, self._outcome(began, generation))
+            await self._finish(turn, self._outcome(generation))
 
     async def close(self) -> None:
         """The conversation's id may have changed since the last turn, and `rsup resume` needs it."""
@@ -105,22 +111,22 @@ class Turns:
             if not await observer.read.until(lambda: observer.state not in RESTING, STEADY):
                 return
 
-    def _outcome(self, began: float, generation: int) -> Outcome:
+    def _outcome(self, generation: int) -> Outcome:
         """As far as the screen tells."""
         if self._observer.generation != generation:
             return "stopped"
-        if self._keyboard.stopped_at > began:
+        if by_user := self._keyboard.stopped_at > self._began:
             self.user_stopped_at = self._keyboard.stopped_at
-        if self._interrupted or self._keyboard.stopped_at > began:
+        if self._interrupted or by_user:
             return "interrupted"
         return "failed" if self._observer.state is State.FAILED else "completed"
 
     async def _finish(self, turn: Turn, seen: Outcome) -> None:
-        observer, carried, line, by_user = self._observer, self._carried, self._line, not self._interrupted
+        observer, carried, lines, by_user = self._observer, self._carried, self._lines, not self._interrupted
         turn = turn._replace(ended_at=time.time(), outcome=seen, source="screen")
         if seen in ("completed", "failed"):
             turn = turn._replace(reply=last_reply(observer.view, observer.profile))
-        self.current, self._carried, self._line, self._interrupted = None, [], "", False
+        self.current, self._carried, self._lines, self._interrupted = None, [], [], False
         self._starts, self._collecting = observer.starts, any(message.wait for message in carried)
         self.recording = True
         observer.read.fire()
@@ -132,7 +138,7 @@ class Turns:
             observer.read.fire()
         if carried and seen == "interrupted" and by_user:
             thrown_back = await observer.read.until(
-                lambda: mentions(observer.view, observer.profile, line), THROWBACK_TIME
+                lambda: any(mentions(observer.view, observer.profile, line) for line in lines), THROWBACK_TIME
             )
             if thrown_back:
                 await self._ledger.insist(tell_thrown_back, carried, "the user stopped the turn")

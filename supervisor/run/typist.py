@@ -67,8 +67,8 @@ class Typist:
         self._typed, self._stray = self._stray, ""
         await self._erase()
 
-    async def interrupt(self) -> str | None:
-        """Stop the running turn. Returns what it threw back into the composer, now erased; None if it runs on."""
+    async def interrupt(self, erase: bool) -> str | None:
+        """Stop the running turn. Returns what it threw back into the composer; None if it runs on."""
         self._begin()
         observer, deadline = self._observer, trio.current_time() + STOP_PATIENCE
         for index, key in enumerate(self.rules.interrupt):
@@ -80,7 +80,8 @@ class Typist:
             return None
         await self._until(lambda: observer.reading.draft, REAPPEAR_TIME)
         self._typed = thrown_back = observer.reading.composer or ""
-        await self._erase()
+        if erase:
+            await self._erase()
         return thrown_back
 
     async def paste(self, job: Job) -> bool:

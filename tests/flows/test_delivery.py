@@ -191,3 +191,15 @@ def test_a_profile_that_stops_matching_holds_mail_and_says_what_to_run(team):
     assert "rsup explain st1" in until(lambda: notifications(agent.terminal))[0]
     explained = team.json("explain", "st1")
     assert explained["evidence"] and explained["screen"][0] == "a new look" and not agent.prompts()
+
+
+def test_an_interrupt_erases_no_text_that_the_user_added_to_the_turn(team):
+    agent = team.start()
+    release = agent.hold()
+    agent.terminal.type("mine {throwback} {sleep 60}\r")
+    agent.wait_prompts(2)
+    release()
+    agent.wait(lambda: agent.events("reply") and not agent.status().hold)
+    assert team.message("st1", "--interrupt", "stop")["status"] == "queued"
+    agent.wait_state("idle+draft")
+    agent.terminal.wait("❯ mine")

@@ -50,7 +50,7 @@ def test_the_user_writes_from_claude_and_codex_answers_from_its_sandbox(team):
     assert "cx1 (you)" in result and "cc1" in result and "msg_" in result
     codex.wait_free()
     assert (heard(codex, "hello"), claude.prompts()) == (1, ["[#cx1] hi"])
-    assert "prompt" not in [event["what"] for event in team.json("events")]
+    assert "prompt" not in team.ok("events")
 
 
 @pytest.mark.parametrize("kind", REAL_KINDS)
@@ -112,12 +112,13 @@ def test_the_queue_is_steered_and_replies_are_exact(team, kind):
     agent.wait_free()
     assert heard(agent, "Stop: wrong branch.") == 1
 
-    team.message(name, "{run rsup wait planner --until working}")
-    wait_heard(agent, "rsup wait")
+    release = planner.hold()
+    team.message(name, "{run rsup message planner --wait slowly}")
+    agent.wait(lambda: planner.peer()["queued"])
     agent.wait_state("working")
     steer = team.message(name, "--steer", "change course")
     team.wait_status(steer["message_id"], "delivered")
-    planner.hold()()
+    release()
     wait_heard(agent, "[user] change course")
     agent.wait_free()
     assert heard(agent, "change course") == 1
@@ -129,6 +130,7 @@ def test_the_queue_is_steered_and_replies_are_exact(team, kind):
     failed = team.run("message", name, "--wait", "--json", "{fail 400}")
     assert (failed.returncode, json.loads(failed.stdout)[name]["status"]) == (1, "failed")
     team.ok("message", name, "--on=any", "--wait", "{tokens 150000}")
+    agent.wait(lambda: (agent.status().tokens or 0) > 100_000)
     team.message(name, "--smart-compact", "100k", "after compaction")
     wait_heard(agent, "after compaction")
     kinds = [seen.kind for seen in agent.model.seen if seen.kind != "side"]
