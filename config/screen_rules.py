@@ -7,14 +7,18 @@ from rsup.config.states import State
 
 
 class Composer(NamedTuple):
-    """The rows in which the user types: between a row that matches `above` and one that matches `below`."""
+    """The box around the cursor in which the user types: between a row that matches `above` and one of `below`."""
 
     above: re.Pattern[str]
-    first: re.Pattern[str]  # how its first row starts
-    below: re.Pattern[str]
+    first: re.Pattern[str]  # how its first row of text starts
+    below: re.Pattern[str]  # the match also gives the box's left and right edges
     indent: int = 2  # the columns before the text, in every row
-    footer_rows: int = 8  # at most this many rows with text follow it
+    rows_before: int = 0  # inside the box, before the text
+    rows_after: int = 0
+    shaded: bool = False  # it may instead be a shaded band, with a blank row at each end
+    shows_cursor: bool = False  # if the cursor is hidden, something else has the keyboard
     placeholder: re.Pattern[str] | None = None  # text that is no draft although it is not dim
+    noise: re.Pattern[str] | None = None  # what the agent draws in a full row beside the text
 
 
 class Rule(NamedTuple):
@@ -27,21 +31,23 @@ class Rule(NamedTuple):
     title: re.Pattern[str] | None = None
     mark: re.Pattern[str] | None = None  # what stands before the text in the composer's first row
     status: re.Pattern[str] | None = None  # the last block above the composer
-    footer: re.Pattern[str] | None = None  # the rows below the composer; with no composer, the last rows
+    footer: re.Pattern[str] | None = None  # the rows below the composer's text; with no composer, the last rows
     screen: re.Pattern[str] | None = None
 
 
 class Dialogs(NamedTuple):
-    choice: re.Pattern[str]  # a row, with the groups `text` and, in the selected one, `selected`
+    choice: re.Pattern[str]  # a row, with the groups `number`, `text` and, unless a colour shows it, `selected`
     question: re.Pattern[str]
-    previous: str = "\x1b[A"
-    next: str = "\x1b[B"
+    top: re.Pattern[str] | None = None  # the row above a dialog
+    frame: re.Pattern[str] | None = None  # what to drop from each row
+    buttons: re.Pattern[str] | None = None  # choices side by side, two spaces or more apart
 
 
 class Screen(NamedTuple):
     composer: Composer
     rules: tuple[Rule, ...]  # the first that holds decides
     ready: tuple[Rule, ...] = ()  # until one of these has held, Enter may be lost
+    block: re.Pattern[str] = re.compile(r"^\S")  # the row with which `status` starts
     title_noise: re.Pattern[str] | None = None
     reply: re.Pattern[str] | None = None  # how the first row of a reply starts
     dialogs: Dialogs | None = None

@@ -49,6 +49,15 @@ LOOKS = {
     },
 }
 
+COLOURS = {"dark": ("dddd/dddd/dddd", "1e1e/1e1e/2e2e"), "light": ("2222/2222/2222", "ffff/ffff/ffff")}
+
+
+def colour_replies(scheme: str) -> dict[str, str]:
+    """Agents shade their composer if the terminal tells them its colours."""
+    colours = zip((10, 11), COLOURS[scheme], strict=True)
+    ends = ("\x07", "\x1b\\")
+    return {f"\x1b]{code};?{end}": f"\x1b]{code};rgb:{colour}\x1b\\" for code, colour in colours for end in ends}
+
 
 def customize(home: Path, agent: str, look: str) -> None:
     path, wanted = home / SETTINGS[agent], LOOKS[look][agent]
@@ -88,6 +97,7 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--size", default="30x100", help="ROWSxCOLUMNS")
     parser.add_argument("--modern", action="store_true", help="a terminal that takes status reports and kitty keys")
+    parser.add_argument("--colours", choices=COLOURS, help="a terminal that tells its colours")
     parser.add_argument("--look", choices=LOOKS, help="settings that change the agent's screen")
     parser.add_argument("--first", choices=["trust", "login"], help="begin on a screen of the first run")
     parser.add_argument("--scenes", help=f"some of {','.join(SCENES)}; without this, all, in the seed's order")
@@ -107,6 +117,8 @@ def main() -> None:
         if args.first:
             forget(sandbox, args.agent, args.first)
         terminal = sandbox.start([args.agent, *FLAGS[args.agent]], rows, columns, args.modern)
+        if args.colours:
+            terminal.replies = terminal.replies | colour_replies(args.colours)
         tour = Tour(args.agent, sandbox, terminal, chance, vim=args.look == "vim")
         try:
             if tour.begin(args.first):

@@ -8,7 +8,7 @@ from tests.rig.sandbox import Sandbox
 from tests.rig.terminal import Terminal
 
 ESC, DOWN = "\x1b", "\x1b[B"
-WORDS = "parser cache retry the of a branch merge flaky test index rename why does it fail 42 (see above) ok,".split()
+WORDS = "parser cache retry the of a branch merge flaky test index rename why does it fail 42 (see above) ok,"
 SCRIPTS = [
     "日本語のテキストと中文，还有 한국어 문장",
     "done ✅ 👩‍💻 🇫🇷 ⚠️ 👍🏽 naïve café",
@@ -17,7 +17,7 @@ SCRIPTS = [
 ]
 RULE = "─" * 30
 QUOTES = [
-    r"Working (3s • esc to interrupt)\n\n✻ Compacting conversation…\n\nThinking... (esc to cancel, 2s)\n\nesc interrupt",
+    r"Working (3s • esc to interrupt)\n\n✻ Compacting conversation…\n\nThinking... (esc to cancel, 2s) esc interrupt",
     r"Do you want to proceed?\n\n❯ 1. Yes\n\n› 1. Yes\n\n● 1. Allow once\n\nEsc to cancel · Enter to confirm",
     rf"```\n{RULE}\n❯ \n{RULE}\n{'▄' * 30}\n > hello\n{'▀' * 30}\n┃\n┃  Build · model\n╹{'▀' * 30}\n```",
     r"△ Permission required\n\nAllow once   Allow always   Reject\n\nAPI Error: 429 usage limit",
@@ -58,14 +58,14 @@ class Tour:
             self.press(DOWN, "prompt")
             self.press("\x1b[A", "prompt")
             self.terminal.type("\r")
-        self.settle("idle", 15)
+        self.settle("idle", 10)
         self.insert_mode()
         return True
 
     def words(self, length: int) -> str:
         text = "so"
         while len(text) < length:
-            text += " " + self.chance.choice(WORDS)
+            text += " " + self.chance.choice(WORDS.split())
         return text
 
     def settle(self, state: str | None, least: float = 0.8) -> None:

@@ -1,50 +1,106 @@
-"""Finds the composer on a screen, and says what it holds."""
+"""Finds the composer on a screen, and says what it holds.
 
+The search starts at the cursor, so a composer that the conversation quotes, or that a menu lies over, is never found.
+"""
+
+import re
 import unicodedata
 from typing import NamedTuple
 
 from rsup.config.profile import Profile
 from rsup.config.screen_rules import Composer
+from rsup.vt.text import graphemes, width
 from rsup.vt.view import View
 
 SHORTEST_CLIPPED = 20  # characters of a line that must show for it to be known by its end
 MENTION = 30
+NOT_ONE_CELL = re.compile(r"[^\x20-\u02ff\u2010-\u2027\u2500-\u25fc\u2b1d]")
+
+
+class Box(NamedTuple):
+    above: int  # the row that opens it
+    below: int  # the row that closes it
+    left: int
+    right: int
+
+    def crop(self, line: str) -> str:
+        """The part of a row between the box's edges."""
+        if not NOT_ONE_CELL.search(line):
+            return line[self.left : self.right].rstrip(" ")
+        kept, column = "", 0
+        for grapheme in graphemes(line):
+            if self.left <= column < self.right:
+                kept += grapheme
+            column += width(grapheme)
+        return kept.rstrip(" ")
 
 
 class Found(NamedTuple):
-    top: int  # its first row
-    end: int  # the row that closes it
+    above: list[str]  # the rows before it, as wide as it is
     mark: str
     text: str  # without a placeholder
+    below: list[str]  # the rows after its text
+    row: int
 
 
 def find(view: View, rules: Composer) -> Found | None:
-    """Looks from the bottom up, so that a composer that the conversation quotes is never the one found."""
-    lines = view.lines
-    filled = [row for row, line in enumerate(lines) if line]
-    for end in reversed(filled[-rules.footer_rows - 1 :]):
-        if not rules.below.search(lines[end]):
-            continue
-        top = next((row + 1 for row in range(end - 1, -1, -1) if rules.above.search(lines[row])), end)
-        if top < end and rules.first.search(lines[top]):
-            return Found(top, end, lines[top][: rules.indent], _text(view, rules, top, end))
+    if rules.shows_cursor and not view.cursor_visible:
+        return None
+    box = (rules.shaded and _band(view)) or _ruled(view, rules)
+    if not box:
+        return None
+    top, end = box.above + 1 + rules.rows_before, box.below - rules.rows_after
+    if not (top <= view.cursor[0] < end and view.cursor[1] >= box.left + rules.indent):
+        return None
+    whole = box.left == 0 and box.right >= view.columns
+    lines = list(view.lines) if whole else [box.crop(line) for line in view.lines]
+    if not rules.first.search(lines[top]):
+        return None
+    text = _text(view, rules, lines[top:end], (top, box.left + rules.indent))
+    below = lines[end : box.below] + lines[box.below + 1 :]
+    return Found(lines[: max(box.above, 0)], lines[top][: rules.indent], text, below, top)
+
+
+def _ruled(view: View, rules: Composer) -> Box | None:
+    lines, cursor = view.lines, view.cursor[0]
+    for below in range(cursor + 1, view.rows):
+        if edge := rules.below.search(lines[below]):
+            box = Box(-1, below, edge.start(), edge.end())
+            above = next((row for row in range(cursor - 1, -1, -1) if rules.above.search(box.crop(lines[row]))), None)
+            return None if above is None else box._replace(above=above)
     return None
 
 
-def _text(view: View, rules: Composer, top: int, end: int) -> str:
-    text = "\n".join(line[rules.indent :] for line in view.lines[top:end])
-    at_start = view.cursor == (top, rules.indent)
-    if not text.strip():
-        return "" if at_start and end - top == 1 else text or " "  # blanks are a draft too
-    if at_start and (_is_dim(view, rules, top) or (rules.placeholder and rules.placeholder.search(text))):
+def _band(view: View) -> Box | None:
+    def shade(row: int) -> str | None:
+        runs = view.runs(row) if 0 <= row < view.rows else []
+        return runs[0].style.bg if runs else None
+
+    above = below = view.cursor[0]
+    if not (colour := shade(above)):
+        return None
+    while shade(above - 1) == colour:
+        above -= 1
+    while shade(below + 1) == colour:
+        below += 1
+    return Box(above, below, 0, view.columns)
+
+
+def _text(view: View, rules: Composer, rows: list[str], start: tuple[int, int]) -> str:
+    if rules.noise:
+        rows = [rules.noise.sub("", row) if width(row) >= view.columns - 1 else row for row in rows]
+    text = "\n".join(row[rules.indent :] for row in rows)
+    if view.cursor != start:
+        return text or " "  # blanks are a draft too
+    if text.strip() and (_is_dim(view, *start) or (rules.placeholder and rules.placeholder.search(text))):
         return ""
     return text
 
 
-def _is_dim(view: View, rules: Composer, row: int) -> bool:
+def _is_dim(view: View, row: int, column: int) -> bool:
     """A suggestion's first letter may be drawn as the cursor."""
-    runs = [run for run in view.runs(row) if run.text[max(rules.indent - run.column, 0) :].strip()]
-    after_cursor = [run for run in runs if not (run.style.inverse and run.column == rules.indent)]
+    runs = [run for run in view.runs(row) if run.text[max(column - run.column, 0) :].strip()]
+    after_cursor = [run for run in runs if not (run.style.inverse and run.column == column)]
     return bool(after_cursor) and all(run.style.dim for run in after_cursor)
 
 
@@ -56,7 +112,7 @@ def holds(view: View, profile: Profile | None, text: str) -> bool:
         return bool(wanted) and shown.endswith(wanted[-view.columns // 2 :])
     found = find(view, profile.screen.composer)
     shown = _letters(found.text) if found else ""
-    clipped = found is not None and found.end - found.top > 1 and len(shown) >= SHORTEST_CLIPPED
+    clipped = found is not None and "\n" in found.text and len(shown) >= SHORTEST_CLIPPED
     return bool(shown) and (shown == wanted or (clipped and wanted.endswith(shown)))
 
 

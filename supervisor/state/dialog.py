@@ -1,12 +1,17 @@
 """Reads an open dialog's question and choices, and says which key brings it nearer to an answer."""
 
+import re
 from typing import NamedTuple
 
 from rsup.config.profile import Profile
+from rsup.config.screen_rules import Dialogs
+from rsup.vt.text import width
 from rsup.vt.view import View
 
-MOST_ROWS_BETWEEN = 3  # a choice may wrap, or have a description
-DETAIL_ROWS = 12
+MOST_ROWS_AFTER = 8  # with text, between a choice and the next or the screen's end
+DETAIL_ROWS = 20
+MARGIN = 3  # the columns that a dialog leaves free at the right
+UP, DOWN, RIGHT, LEFT = b"\x1b[A", b"\x1b[B", b"\x1b[C", b"\x1b[D"
 
 
 class Dialog(NamedTuple):
@@ -14,31 +19,95 @@ class Dialog(NamedTuple):
     choices: tuple[str, ...]
     selected: int | None
     detail: str
+    across: bool = False  # the choices are side by side
+
+
+class Choice(NamedTuple):
+    row: int
+    column: int
+    text: str
+    marked: bool = False
 
 
 def read_dialog(view: View, profile: Profile) -> Dialog | None:
+    """None unless there are choices at the foot of the screen, and exactly one of them is selected."""
     if not (rules := profile.screen and profile.screen.dialogs):
         return None
-    rows = [(row, match) for row, line in enumerate(view.lines) if (match := rules.choice.search(line))]
-    if not rows:
+    lines = [_unframed(line, rules) for line in view.lines]
+    buttons = _buttons(lines, rules)
+    choices = buttons or _numbered(lines, rules, view.columns)
+    by_colour = buttons or "selected" not in rules.choice.groupindex
+    marked = _highlighted(view, choices) if by_colour else [choice.marked for choice in choices]
+    if len(choices) < 2 or sum(marked) != 1:
         return None
-    first = len(rows) - 1
-    while first and rows[first][0] - rows[first - 1][0] <= MOST_ROWS_BETWEEN + 1:
-        first -= 1
-    top, choices = rows[first][0], [match for _, match in rows[first:]]
-    above = [line.strip() for line in view.lines[max(top - DETAIL_ROWS, 0) : top] if line.strip()]
-    asked = next((row for row in range(len(above) - 1, -1, -1) if rules.question.search(above[row])), len(above) - 1)
-    return Dialog(
-        question=above[asked] if above else "",
-        choices=tuple(match["text"].strip() for match in choices),
-        selected=next((index for index, match in enumerate(choices) if match["selected"]), None),
-        detail="\n".join(above[asked + 1 :]),
-    )
+    first = choices[0].row
+    tops = [row + 1 for row in range(first) if rules.top and rules.top.search(view.lines[row])]
+    above = _unwrapped(lines[max([*tops, first - DETAIL_ROWS, 0]) : first], view.columns)
+    question = next((line for line in reversed(above) if rules.question.search(line)), above[0] if above else "")
+    detail = "\n".join(line for line in above if line is not question)
+    return Dialog(question, tuple(choice.text for choice in choices), marked.index(True), detail, bool(buttons))
 
 
 def next_key(dialog: Dialog, profile: Profile, index: int) -> bytes:
-    assert profile.screen and profile.screen.dialogs
     if dialog.selected == index:
         return b"\r"
-    rules = profile.screen.dialogs
-    return (rules.previous if dialog.selected is not None and index < dialog.selected else rules.next).encode()
+    back, forth = (LEFT, RIGHT) if dialog.across else (UP, DOWN)
+    return back if dialog.selected is not None and index < dialog.selected else forth
+
+
+def _unframed(line: str, rules: Dialogs) -> str:
+    return rules.frame.sub(lambda match: " " * len(match[0]), line).rstrip() if rules.frame else line
+
+
+def _last_rows(lines: list[str], before: int) -> list[int]:
+    return [row for row in range(before - 1, -1, -1) if lines[row]][: MOST_ROWS_AFTER + 1]
+
+
+def _buttons(lines: list[str], rules: Dialogs) -> list[Choice]:
+    for row in _last_rows(lines, len(lines)):
+        if match := rules.buttons and rules.buttons.search(lines[row]):
+            words = re.finditer(r"\S+(?: \S+)*", match[0])
+            return [Choice(row, match.start() + word.start(), word[0]) for word in words]
+    return []
+
+
+def _numbered(lines: list[str], rules: Dialogs, columns: int) -> list[Choice]:
+    """From the last choice up, for as long as the numbers count down."""
+    choices: list[Choice] = []
+    end, wanted = len(lines), None
+    while wanted != 0:
+        matches = ((row, rules.choice.search(lines[row])) for row in _last_rows(lines, end))
+        found = next(((row, match) for row, match in matches if match), None)
+        if not found or wanted not in (None, int(found[1]["number"])):
+            break
+        row, match = found
+        text = match["text"]
+        if match.end("text") == len(lines[row]):
+            text = _unwrapped([" " * match.start("text") + text, *lines[row + 1 : end]], columns)[0]
+        choices.insert(0, Choice(row, match.start("text"), text, bool(match.groupdict().get("selected"))))
+        end, wanted = row, int(match["number"]) - 1
+    return choices
+
+
+def _highlighted(view: View, choices: list[Choice]) -> list[bool]:
+    """Which choices have another background than their row has at its start."""
+    marked = []
+    for choice in choices:
+        runs = view.runs(choice.row)
+        shades = [run.style.bg for run in runs if run.column <= choice.column]
+        marked.append(shades[-1] not in shades[:3])
+    return marked
+
+
+def _unwrapped(lines: list[str], columns: int) -> list[str]:
+    """The rows with text. One is joined to the row before if its first word would not have fitted there."""
+    joined: list[str] = []
+    for before, line in zip(["", *lines], lines, strict=False):
+        if not line:
+            continue
+        aligned = len(before) - len(before.lstrip()) == len(line) - len(line.lstrip())
+        if before and aligned and width(f"{before} {line.split()[0]}") > columns - MARGIN:
+            joined[-1] += f" {line.strip()}"
+        else:
+            joined.append(line.strip())
+    return joined

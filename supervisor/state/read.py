@@ -15,6 +15,7 @@ REPORTED = {
     "blocked": State.PROMPT,
     "error": State.FAILED,
 }
+STATUS_ROWS, FOOTER_ROWS = 24, 8
 PARTS = ("report", "message", "title", "mark", "status", "footer", "screen")
 
 
@@ -32,14 +33,13 @@ def read_state(view: View, profile: Profile | None, previous: Reading | None) ->
     screen = profile.screen
     found = composer.find(view, screen.composer)
     parts = _parts(view, screen, found)
-    focused = found is not None and found.top <= view.cursor[0] < found.end
-    text = found.text if found and focused else None
-    evidence = [f"the composer is at row {found.top + 1}" if found and focused else "no composer has the keyboard"]
+    focused, text = found is not None, found.text if found else None
+    evidence = [f"the composer is at row {found.row + 1}" if found else "no composer has the keyboard"]
     rule = next((rule for rule in screen.rules if _holds(rule, parts, focused)), None)
     state = rule.state if rule else State.UNKNOWN
     evidence.append(_describe(rule, parts) if rule else f"no rule of the {profile.kind} profile matches")
     ready = bool(previous and previous.ready)
-    ready = ready or (any(_holds(each, parts, focused) for each in screen.ready) if screen.ready else bool(focused))
+    ready = ready or (any(_holds(each, parts, focused) for each in screen.ready) if screen.ready else focused)
     if not ready and (state in RESTING or state is State.UNKNOWN):
         state = State.STARTING
         evidence.append("it has not yet shown that it is ready")
@@ -55,7 +55,7 @@ def last_reply(view: View, profile: Profile | None) -> str:
     """As much of the last reply as the screen shows."""
     screen = profile and profile.screen
     found = screen and composer.find(view, screen.composer)
-    rows = view.lines[: max(found.top - 1, 0) if found else view.cursor[0]]
+    rows = tuple(found.above) if found else view.lines[: view.cursor[0]]
     if screen and screen.reply:
         starts = [(row, start) for row, line in enumerate(rows) if (start := screen.reply.search(line))]
         if starts:
@@ -72,9 +72,9 @@ def _from_report(view: View) -> Reading:
 
 def _parts(view: View, screen: Screen, found: composer.Found | None) -> dict[str, str]:
     lines, report = view.lines, view.report
-    above = [line for line in lines[: max(found.top - 1, 0)] if line] if found else []
-    start = next((row for row in range(len(above) - 1, -1, -1) if above[row][0] != " "), len(above))
-    below = lines[found.end + 1 :] if found else [line for line in lines if line][-screen.composer.footer_rows :]
+    above = [line for line in found.above if line][-STATUS_ROWS:] if found else []
+    start = next((row for row in range(len(above) - 1, -1, -1) if screen.block.search(above[row])), 0)
+    below = [line for line in (found.below if found else lines) if line][None if found else -FOOTER_ROWS :]
     return {
         "report": report.state if report else "",
         "message": (report and report.message) or "",
