@@ -1,0 +1,84 @@
+"""Delivery to the real agents, offline against the scripted model, beside hcom."""
+
+import json
+import statistics
+import subprocess
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+from rsup.supervisor.store import turns
+from scripts.benchmarks.common import Rows, cpu_seconds, scratch_team
+from tests.rig.model import Model
+from tests.rig.sandbox import Sandbox
+from tests.team import REAL_ARGUMENTS, Real, Team, until
+
+ROUNDS, REST, THINK_TIME = 15, 1.5, 1.0
+
+
+def arrival(model: Model, text: str) -> float:
+    return until(lambda: [seen.at for seen in model.seen if seen.kind != "side" and text in seen.text], 60)[0]
+
+
+def until_model_has_it(model: Model, send: Callable[[str], object]) -> float:
+    times = []
+    for number in range(ROUNDS):
+        time.sleep(REST)
+        began = time.time()
+        send(f"ping-{number}.")
+        times.append(arrival(model, f"ping-{number}.") - began)
+    return statistics.median(times) * 1000
+
+
+def entered(team: Team, message_id: str) -> float:
+    """A turn that rsup starts is timed from its Enter."""
+    team.wait_status(message_id, "delivered")
+    with team.store() as store:
+        return turns.get(store, team.record(message_id).turn_id).started_at
+
+
+def with_rsup(team: Team, agent: Real) -> dict[str, float]:
+    sent: list[str] = []
+    whole = until_model_has_it(agent.model, lambda text: sent.append(team.message(agent.name, text)["message_id"]))
+    to_enter = [entered(team, each) - team.record(each).created_at for each in sent]
+    to_next = []
+    for number in range(ROUNDS):
+        agent.wait_free()
+        team.message(agent.name, f"think-{number}. {{sleep {THINK_TIME}}}")
+        answered = arrival(agent.model, f"think-{number}.") + THINK_TIME
+        to_next.append(entered(team, team.message(agent.name, "next")["message_id"]) - answered)
+    agent.wait_free()
+    supervisor = [psutil.Process(agent.peer()["supervisor_pid"])]
+    began, spent = time.monotonic(), cpu_seconds(supervisor)
+    team.ok("message", agent.name, "--wait", "{sleep 8} {lines 400}")
+    return {
+        "`message` until the model has it (ms)": whole,
+        "committed to Enter (ms)": statistics.median(to_enter) * 1000,
+        "model's last byte to the next Enter (ms)": statistics.median(to_next) * 1000,
+        "supervisor's CPU in a turn (%)": (cpu_seconds(supervisor) - spent) / (time.monotonic() - began) * 100,
+    }
+
+
+def with_hcom(kind: str, hcom: Path) -> float:
+    with Sandbox(kind, env={"PATH": str(hcom.parent)}) as sandbox:
+
+        def run(*words: str) -> bytes:
+            return subprocess.check_output([hcom, *words], env=sandbox.env, cwd=sandbox.project, input=b"")
+
+        terminal = sandbox.start([str(hcom), kind, *REAL_ARGUMENTS.get(kind, [])])
+        terminal.wait(sandbox.model.agent.READY, 90)
+        time.sleep(8)
+        [peer] = json.loads(run("list", "--json"))
+        return until_model_has_it(sandbox.model, lambda text: run("send", "-b", f"@{peer['name']}", "--", text))
+
+
+def measure(options: Namespace) -> Rows:
+    for kind in options.kinds:
+        with scratch_team() as team:
+            figures = {label: {"rsup": figure} for label, figure in with_rsup(team, team.start_real(kind)).items()}
+        if options.hcom and kind in ("claude", "codex"):
+            figures["`message` until the model has it (ms)"]["hcom"] = with_hcom(kind, options.hcom)
+        yield from ((f"{kind}: {label}", row) for label, row in figures.items())

@@ -1,0 +1,52 @@
+"""Short commands, as whole processes, beside `python -c pass`; with an empty store and with 100,000 messages."""
+
+import statistics
+import subprocess
+import sys
+import time
+from argparse import Namespace
+
+from rsup.supervisor.store import mail, peers
+from scripts.benchmarks.common import Rows, scratch_team
+from tests.team import RSUP, Team
+
+ROUNDS, STORED = 40, 100_000
+COMMANDS = {
+    "python -c pass": [sys.executable, "-c", "pass"],
+    "rsup peers": [RSUP, "peers"],
+    "rsup message, delivered": [RSUP, "message", "st1", "hello"],
+    "rsup message, queued": [RSUP, "message", "st2", "hello"],
+    "rsup message list": [RSUP, "message", "list"],
+}
+
+
+def fill(team: Team, count: int) -> None:
+    with team.store() as store, store.writing():
+        sender, recipient = peers.holder(store, "st2"), peers.holder(store, "st1")
+        for number in range(count):
+            message = mail.post(store, sender, recipient, mail.keep_body(store, b"stored message %d" % number))
+            mail.advance(store, mail.advance(store, message, "claimed"), "delivered")
+
+
+def milliseconds(team: Team, argv: list[str]) -> float:
+    began = time.perf_counter()
+    subprocess.run(argv, env=team.env, cwd=team.project, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    return (time.perf_counter() - began) * 1000
+
+
+def measure(options: Namespace) -> Rows:
+    with scratch_team() as empty, scratch_team() as full:
+        idle = {team: team.start(detached=True) for team in (empty, full)}
+        for team in idle:
+            team.start(detached=True).hold()
+        fill(full, STORED)
+        times = {(team, label): list[float]() for team in idle for label in COMMANDS}
+        for _ in range(ROUNDS):
+            for (team, label), taken in times.items():
+                idle[team].wait_free()
+                taken.append(milliseconds(team, COMMANDS[label]))
+        medians = {key: statistics.median(taken) for key, taken in times.items()}
+        for label in COMMANDS:
+            alone, crowded = medians[empty, label], medians[full, label]
+            ratios = {"x python": alone / medians[empty, "python -c pass"], "with 100,000 stored, x": crowded / alone}
+            yield label, {"ms": alone, **ratios}

@@ -1,0 +1,26 @@
+"""What the parts of the benchmark share."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+
+from tests.team import Team
+
+Rows = Iterator[tuple[str, dict[str, float]]]  # a measure, and its figure for each contender
+
+
+@contextmanager
+def scratch_team() -> Iterator[Team]:
+    with tempfile.TemporaryDirectory() as root, closing(Team(Path(root))) as team:
+        yield team
+
+
+def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def pss_mb(processes: Iterable[psutil.Process]) -> float:
+    return sum(process.memory_full_info().pss for process in processes) / 1e6
