@@ -2,6 +2,7 @@
 
 import re
 import time
+from datetime import datetime, timedelta
 
 from rsup.supervisor.errors import UsageError
 
@@ -12,7 +13,7 @@ LONGEST = 366 * UNITS["d"]
 def parse(text: str) -> float:
     """Seconds in `90s`, `5m`, `1h30m` or `1d`. A bare number is seconds."""
     words = text.strip().lower()
-    if not re.fullmatch(r"(\d+(\.\d+)?([dhms]|$))+", words):
+    if not re.fullmatch(r"\d+(\.\d+)?|(\d+(\.\d+)?[dhms])+", words):
         raise UsageError(f"{text!r} is not a duration; write one like 90s, 5m, 2h or 1d")
     seconds = sum(float(count) * UNITS[unit or "s"] for count, unit in re.findall(r"([\d.]+)([dhms]?)", words))
     if not 0 < seconds <= LONGEST:
@@ -23,20 +24,29 @@ def parse(text: str) -> float:
 def parse_schedule(text: str, now: float) -> float:
     """The moment that a duration from `now`, or the next local `HH:MM`, stands for."""
     if ":" not in text:
-        return now + parse(text)
+        seconds = parse(text)
+        if text.strip()[-1].isdigit():
+            raise UsageError(f"{text!r} could be a length or a time of day; write one like 90s, 5m or 17:00")
+        return now + seconds
     clock = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", text.strip())
     if not clock:
         raise UsageError(f"{text!r} is not a time of day; write one like 09:30 or 17:00")
-    # Tomorrow is a date, not 24 hours: mktime applies the daylight saving that holds on that date.
-    year, month, day = time.localtime(now)[:3]
-    today, tomorrow = (time.mktime((year, month, day + n, int(clock[1]), int(clock[2]), 0, 0, 0, -1)) for n in (0, 1))
-    return today if today > now else tomorrow
+    # Tomorrow is a date, not 24 hours. On the day that clocks go back, a time can come twice.
+    today = datetime.fromtimestamp(now).replace(hour=int(clock[1]), minute=int(clock[2]), second=0, microsecond=0)
+    showings = (today.replace(fold=0), today.replace(fold=1), today + timedelta(days=1))
+    return next(at for showing in showings if (at := showing.timestamp()) > now)
 
 
 def brief(seconds: float) -> str:
     """The largest whole unit: `3m`."""
     unit = next((unit for unit, size in UNITS.items() if seconds >= size), "s")
     return f"{int(max(seconds, 0) // UNITS[unit])}{unit}"
+
+
+def exact(seconds: float) -> str:
+    """In the largest unit that loses nothing: `90s`, `5m`."""
+    unit = next((unit for unit, size in UNITS.items() if seconds % size == 0), "s")
+    return f"{seconds / UNITS[unit]:.10g}{unit}"
 
 
 def moment(at: float) -> str:

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from rsup.supervisor import system
 from rsup.supervisor.system import Process
 
 SHELLS = frozenset({"sh", "bash", "dash", "ash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh", "nu", "xonsh"})
-SHELL_FLAGS_WITH_VALUE = frozenset({"--rcfile", "--init-file", "--init-command", "-C", "-o", "-O", "+o", "+O"})
+SHELL_FLAGS_WITH_VALUE = frozenset(
+    {"--rcfile", "--init-file", "--init-command", "-C", "-o", "-eo", "-euo", "-O", "+o", "+O"}
+)
 LEADER_MARK = "--rsup-door"  # in a leader's arguments, followed by its agent's door
 
 
@@ -20,10 +22,12 @@ def program(argv: Sequence[str]) -> str:
 
 def is_interactive_shell(argv: Sequence[str]) -> bool:
     """Whether this is a shell with no script and no `-c`, so that it takes commands from its terminal."""
-    words = pairwise(argv)
-    return program(argv) in SHELLS and all(
-        word.startswith(("-", "+")) or before in SHELL_FLAGS_WITH_VALUE for before, word in words
-    )
+    return program(argv) in SHELLS and all(map(_is_shell_option, pairwise(argv)))
+
+
+def _is_shell_option(pair: tuple[str, str]) -> bool:
+    before, word = pair
+    return word.startswith(("-", "+")) or before in SHELL_FLAGS_WITH_VALUE
 
 
 def door_of(pid: int) -> Path | None:
@@ -57,6 +61,7 @@ def calling_program(pid: int) -> Process:
 
 
 def _runs_one_command(argv: Sequence[str]) -> bool:
-    short_flags = [word for word in argv[1:4] if word.startswith("-") and not word.startswith("--")]
+    own = [word for _, word in takewhile(_is_shell_option, pairwise(argv))]  # later ones belong to a script
+    short_flags = [word for word in own if word.startswith("-") and not word.startswith("--")]
     wrapper = program(argv) in ("env", "timeout", "uv", "uvx", "pipx")
     return wrapper or (program(argv) in SHELLS and any("c" in flags for flags in short_flags))

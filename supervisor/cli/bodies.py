@@ -4,9 +4,9 @@ import os
 import re
 import select
 import stat
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import click
 
@@ -31,6 +31,7 @@ class TakesText(click.Command):
             for word in args[:flags_end]
             if re.fullmatch(r"--[a-z][\w-]*(=\S*)?", word) and word.partition("=")[0] not in names
         ]
+        ctx.meta["after --wait"] = next((word for before, word in pairwise(args[:flags_end]) if before == "--wait"), "")
         bare_wait = ["--wait=" if word == "--wait" and word in names else word for word in args[:flags_end]]
         return super().parse_args(ctx, [*bare_wait, *args[flags_end:]])
 
@@ -47,6 +48,8 @@ def text_of(words: Sequence[str]) -> str:
 
 def read_body(words: Sequence[str], stdin: bool, file: str | None) -> bytes:
     text = os.fsencode(text_of(words))
+    if file == "":
+        raise UsageError("the path after --file is empty, so nothing was sent")
     if stdin and file:
         raise UsageError("give --stdin or --file, not both")
     if not stdin and not file:
@@ -54,7 +57,7 @@ def read_body(words: Sequence[str], stdin: bool, file: str | None) -> bytes:
             say("rsup: warning: piped input is not sent without --stdin", err=True)
         return _checked(text)
     try:
-        with open(file or sys.stdin.fileno(), "rb", closefd=bool(file)) as source:
+        with open(file or 0, "rb", closefd=bool(file)) as source:
             content = source.read(guards.LARGEST_BODY + 1)
     except OSError as error:
         raise RsupError(f"cannot read {file or 'standard input'}: {error.strerror}; nothing was sent") from None

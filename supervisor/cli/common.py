@@ -99,4 +99,12 @@ def complete_ids(context: click.Context, parameter: click.Parameter, typed: str)
     return []
 
 
+def complete_threads(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from rsup.supervisor.requests.threads import list_threads
+
+    with suppress(RsupError, ConfigError, OSError):
+        return [each["thread_id"] for each in caller(context).call(list_threads) if each["thread_id"].startswith(typed)]
+    return []
+
+
 name_argument = click.argument("name", shell_complete=complete_names)

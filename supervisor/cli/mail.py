@@ -7,17 +7,19 @@ from contextlib import closing
 import click
 
 from rsup.supervisor import durations
-from rsup.supervisor.cli.common import caller, complete_names, json_option, say, say_json, say_table
+from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option, say, say_json, say_table
 from rsup.supervisor.requests.inbox import read_inbox
 from rsup.supervisor.requests.threads import create_thread, list_threads, show_thread
 from rsup.supervisor.wire.lines import Json
 from rsup.vt.text import printable
 
-LIKE_A_HEADING = re.compile(r"^(?=\[\s*(#|user|rsup))", re.MULTILINE | re.IGNORECASE)
+LIKE_A_HEADING = re.compile(
+    r"^(?=[^\w\n\x21-\x7e]*\[[^\w\n#]*(#[^\d\]\n][^\]\n]*|user|rsup)[^\w\n]*\])", re.MULTILINE | re.IGNORECASE
+)
 
 
 @click.command()
-@click.option("--thread", metavar="ID", help="Only this thread's messages.")
+@click.option("--thread", metavar="ID", shell_complete=complete_threads, help="Only this thread's messages.")
 @click.option("--peek", is_flag=True, help="Leave them unread.")
 @json_option
 def inbox(thread: str | None, peek: bool, as_json: bool) -> None:
@@ -77,7 +79,7 @@ def create(title: str, members: str, as_json: bool) -> None:
 
 
 @thread.command()
-@click.argument("thread_id", metavar="ID")
+@click.argument("thread_id", metavar="ID", shell_complete=complete_threads)
 @json_option
 def show(thread_id: str, as_json: bool) -> None:
     """Print a thread's messages. This marks none as read.

@@ -12,19 +12,20 @@ from rsup.config import paths
 from rsup.supervisor import durations
 from rsup.supervisor.cli import outcomes
 from rsup.supervisor.cli.bodies import TakesText, file_option, read_body, stdin_option
-from rsup.supervisor.cli.common import caller, complete_names, json_option, parsed_by
+from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option, parsed_by
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.messages.reserved import VERBS
 from rsup.supervisor.requests import sending
 
 FORM = 'rsup message cx1 "text"'
-LIST_FLAGS = {"--json", "--all", "--channel"}
+LIST_FLAGS = {"--json", "--all", "--channel", "--worktree"}
+ONLY_LIST_FLAGS = {"--status", "--limit", "--system"}
+VERB_FOR = {"--steer": "steer", "--interrupt": "interrupt", "--schedule": "edit", "--on": "edit", "--force": "edit"}
 CONFLICTS = {
     "--steer": ("--interrupt", "--after", "--when", "--smart-compact"),
     "--interrupt": ("--after", "--when", "--smart-compact"),
     "--wait": ("--after", "--when", "--schedule", "--no-enter", "--create"),
     "--create": ("--after", "--when"),
-    "--channel": ("--worktree",),
     "--thread": ("--create", "--all", "--channel", "--worktree"),
 }
 
@@ -39,6 +40,15 @@ gate_option = click.option(
     "--on", "gate", type=click.Choice(["done", "any"]), help="With any, also after a failed turn."
 )
 channel_option = click.option("--channel", metavar="NAME", help="The channel, if not this project's.")
+worktree_option = click.option(
+    "--worktree", type=click.Path(exists=True, file_okay=False, path_type=Path), help="The channel of that folder."
+)
+
+
+def chosen_channel(channel: str | None, worktree: Path | None) -> str | None:
+    if channel and worktree:
+        raise UsageError("--channel cannot be combined with --worktree")
+    return paths.channel_of(worktree) if worktree else channel and channel.removeprefix("#")
 
 
 def _complete_target(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -64,12 +74,15 @@ def _complete_target(context: click.Context, parameter: click.Parameter, typed: 
 @click.option("--no-enter", is_flag=True, help="Leave the text in the composer.")
 @click.option("--no-from", is_flag=True, help="Leave out the sender's prefix.")
 @click.option("--smart-compact", metavar="70%|180k", help="First compact a context that is fuller than that.")
-@click.option("--thread", metavar="ID", help="Send to the thread's other members; give no TARGET.")
+@click.option(
+    "--thread",
+    metavar="ID",
+    shell_complete=complete_threads,
+    help="Send to the thread's other members; give no TARGET.",
+)
 @click.option("--all", "every", is_flag=True, help="Let @KIND mean every agent of that kind.")
 @channel_option
-@click.option(
-    "--worktree", type=click.Path(exists=True, file_okay=False, path_type=Path), help="The channel of that folder."
-)
+@worktree_option
 @click.option("--create", is_flag=True, help="Start an agent of that kind if there is none.")
 @json_option
 @click.pass_context
@@ -93,7 +106,8 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
     if not words and not flags["thread"]:
         return _without_target(context, given)
     _check_flags(given)
-    target, text = (None, words) if flags["thread"] else (_target(words[0]), words[1:])
+    _check_wait(context.meta["after --wait"], len(words) + bool(flags["thread"]))
+    target, text = (None, words) if flags["thread"] else (_target(words[0], given), words[1:])
     if not text and not flags["stdin"] and not flags["file"]:
         raise UsageError(
             f'there is no text, so nothing was sent. The form is: rsup message {target or "--thread ID"} "text"'
@@ -105,7 +119,7 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
         timeout=durations.parse(wait) if wait else None,
         body=read_body(text, flags["stdin"], flags["file"]),
         target=target,
-        channel=paths.channel_of(flags["worktree"]) if flags["worktree"] else flags["channel"],
+        channel=chosen_channel(flags["channel"], flags["worktree"]),
         mode=mode,
         gate=flags["gate"] or "done",
         enter=not flags["no_enter"],
@@ -154,10 +168,14 @@ def resolve_verb(args: list[str]) -> tuple[str, click.Command, list[str]] | None
         if word == "--" or not (word.startswith("-") or (index and args[index - 1] in takes_value)):
             if word not in VERBS or any(flag.startswith("--thread") for flag in args):
                 return None
-            from rsup.supervisor.cli import queue
+            return _verb(word, [*args[:index], *args[index + 1 :]])
+    return _verb("list", args) if ONLY_LIST_FLAGS & {word.partition("=")[0] for word in args} else None
 
-            return f"message {word}", queue.COMMANDS[word], [*args[:index], *args[index + 1 :]]
-    return None
+
+def _verb(name: str, args: list[str]) -> tuple[str, click.Command, list[str]]:
+    from rsup.supervisor.cli import queue
+
+    return f"message {name}", queue.COMMANDS[name], args
 
 
 def _given_flags(context: click.Context) -> set[str]:
@@ -174,10 +192,18 @@ def _check_flags(given: set[str]) -> None:
         raise UsageError("--any goes with --wait; nothing was sent")
 
 
-def _target(word: str) -> str:
+def _check_wait(following: str, words: int) -> None:
+    """Beside a target and a text, a duration after a bare `--wait` was meant as its value."""
+    if words > 2 and re.fullmatch(r"[\d.]+|([\d.]+[dhms])+", following):
+        raise UsageError(f"write --wait={following}, with the =. Nothing was sent")
+
+
+def _target(word: str, given: set[str]) -> str:
     if word.lower().startswith("msg_"):
+        verb = next((verb for flag, verb in VERB_FOR.items() if flag in given), "show")
         raise UsageError(
-            f"{word} is a message, not a peer. Use `rsup message show {word}`, or steer, edit, requeue, cancel"
+            f"{word} is a message, not a peer, so nothing was sent. The form is: rsup message {verb} {word}\n"
+            f"The verbs are: {', '.join(VERBS)}"
         )
     if not re.fullmatch(r"[@#]?\w.*", word) or len(word.partition("#")[0].replace(", ", ",").split()) > 1:
         raise UsageError(f"{word[:40]!r} is not a target or a flag, so nothing was sent. The form is: {FORM}")
@@ -194,4 +220,6 @@ def _without_target(context: click.Context, given: set[str]) -> None:
             "An unquoted #cx1 starts a shell comment: write cx1, @cx1 or '#cx1'. To see messages: rsup message list"
         )
     options = context.params
-    context.invoke(queue.list_, everywhere=options["every"], channel=options["channel"], as_json=options["as_json"])
+    context.invoke(
+        queue.list_, everywhere=options["every"], **{key: options[key] for key in ("channel", "worktree", "as_json")}
+    )

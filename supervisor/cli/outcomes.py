@@ -31,6 +31,8 @@ def say_results(caller: Caller, receipts: Sequence[Json], answers: Generator[Jso
         for answer in answers:
             results[answer["name"]] = answer["result"]
             _say_result(answer["name"], answer["result"], as_json, headed=len(receipts) > 1)
+            if count := answer.get("mailed"):
+                say(f"{answer['name']} also sent you {count} message{'s' * (count > 1)}. To read: rsup inbox", err=True)
     except KeyboardInterrupt:
         from rsup.supervisor.requests.waiting import standing
 

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 import click
@@ -20,12 +21,13 @@ from rsup.supervisor.cli.common import (
     say,
     say_json,
 )
-from rsup.supervisor.cli.message import channel_option, gate_option, schedule_option
+from rsup.supervisor.cli.message import channel_option, chosen_channel, gate_option, schedule_option, worktree_option
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.messages import guards
 from rsup.supervisor.requests import records, steering
 from rsup.supervisor.store.mail import Status
 from rsup.supervisor.wire.lines import Json
+from rsup.vt.text import printable
 
 LEFT_OUT = {
     "older": "older (raise --limit)",
@@ -42,20 +44,21 @@ target_argument = click.argument("target", required=False, shell_complete=comple
 @target_argument
 @click.option("--all", "everywhere", is_flag=True, help="Every channel.")
 @channel_option
+@worktree_option
 @click.option(
     "--status", "statuses", multiple=True, type=click.Choice(get_args(Status)), help="Only these; repeatable."
 )
 @click.option("--system", is_flag=True, help="Also rsup's own notices and commands.")
 @click.option("--limit", type=click.IntRange(1, 1_000_000), default=200, show_default=True)
 @json_option
-def list_(as_json: bool, **filters: Any) -> None:
+def list_(channel: str | None, worktree: Path | None, as_json: bool, **filters: Any) -> None:
     """List the newest messages in this channel, or to TARGET.
 
     \b
     Example:
       rsup message list cx1 --status queued
     """
-    listing = caller().call(records.list_messages, **filters)
+    listing = caller().call(records.list_messages, channel=chosen_channel(channel, worktree), **filters)
     if as_json:
         say_json(listing["messages"])
     else:
@@ -94,11 +97,10 @@ def show(message_id: str, as_json: bool) -> None:
     record, delivery = dict(shown["message"]), shown["delivery"]
     text = record.pop("text")
     record |= {key: record[key] and durations.moment(record[key]) for key in ("created_at", "updated_at", "schedule")}
-    record["conditions"] = ", ".join(
-        " ".join(str(part) for part in each.values() if part) for each in record["conditions"]
-    )
-    lines = [f"{key:12}{value}" for key, value in record.items() if value not in (None, "")]
-    lines += ["", *(f"  {line}" for line in text.split("\n")), "", "Timeline:"]
+    record["conditions"] = ", ".join(_condition(**each) for each in record["conditions"])
+    record |= {key: "yes" if record[key] else "no" for key in ("force", "enter")}
+    lines = [f"{key:12}{printable(str(value))}" for key, value in record.items() if value not in (None, "")]
+    lines += ["", *(f"  {line}" for line in printable(text, keep_lines=True).split("\n")), "", "Timeline:"]
     lines += [
         f"  {durations.moment(event['at'])}  {event['event']}  {event['detail']}".rstrip()
         for event in shown["timeline"]
@@ -110,6 +112,10 @@ def show(message_id: str, as_json: bool) -> None:
             *([f"To clear it: {delivery['remedy']}"] if delivery["remedy"] else []),
         ]
     return say("\n".join(lines))
+
+
+def _condition(peer: str, state: str | None, seconds: float) -> str:
+    return f"when {peer} {state} {durations.exact(seconds)}" if state else f"after {peer}"
 
 
 def _edit_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -166,9 +172,12 @@ def requeue(message_id: str, as_json: bool, **flags: Any) -> None:
 def _push_command(mode: Literal["steer", "interrupt"], summary: str) -> click.Command:
     @click.command(mode, help=f"{summary}\n\n\b\nExample:\n  rsup message {mode} msg_3fa")
     @id_argument
+    @click.argument("text", nargs=-1, metavar="")
     @click.option("--force", is_flag=True, help="Although a dialog is open or the state is unknown.")
     @json_option
-    def push(message_id: str, force: bool, as_json: bool) -> None:
+    def push(message_id: str, text: tuple[str, ...], force: bool, as_json: bool) -> None:
+        if text:
+            raise UsageError(f'{mode} takes one queued message\'s id. For new text: rsup message NAME --{mode} "text"')
         outcomes.say_receipts(caller().call(steering.push, message_id=message_id, mode=mode, force=force), as_json)
 
     return push
@@ -190,15 +199,18 @@ def cancel(ids: tuple[str, ...], as_json: bool) -> None:
 @click.command()
 @target_argument
 @channel_option
+@worktree_option
 @json_option
-def clear(target: str | None, channel: str | None, as_json: bool) -> None:
+def clear(target: str | None, channel: str | None, worktree: Path | None, as_json: bool) -> None:
     """Cancel every queued message to TARGET, or in this channel.
 
     \b
     Example:
       rsup message clear cx1
     """
-    _say_canceled(caller().call(steering.clear, target=target, channel=channel), as_json)
+    if target == "":  # an unset variable must not clear the whole channel
+        raise UsageError("TARGET is empty, so nothing was canceled")
+    _say_canceled(caller().call(steering.clear, target=target, channel=chosen_channel(channel, worktree)), as_json)
 
 
 def _say_canceled(results: list[Json], as_json: bool) -> None:

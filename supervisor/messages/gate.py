@@ -95,7 +95,7 @@ def _after(message: Message, world: World) -> Obstacle | None:
         if not other or state not in OPENS[message.gate]:
             return Obstacle(f"after {name}, which is {state}", _push(message))
         if other.has_due_mail:
-            return Obstacle(f"after {name}, which still has mail to take", _push(message))
+            return Obstacle(f"after {name}, which has not finished with its mail", _push(message))
     return None
 
 
@@ -103,7 +103,7 @@ def _when(message: Message, world: World) -> Obstacle | None:
     for name, state, seconds in (condition for condition in _pending(message) if condition.state):
         other = world.others.get(name)
         if not other or other.presence.state != state or world.now < other.presence.since + seconds:
-            return Obstacle(f"until {name} has been {state} for {durations.brief(seconds)}", _push(message))
+            return Obstacle(f"until {name} has been {state} for {durations.exact(seconds)}", _push(message))
     return None
 
 

@@ -1,11 +1,13 @@
 """What a message may not be or do. Each refusal says what the sender can do instead. No rate limit binds the user."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
 
 from rsup.config.settings import Limits
 from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.store import bells, mail, peers, turns
+from rsup.supervisor.messages import notices
+from rsup.supervisor.store import mail, peers, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Condition, Message
 from rsup.supervisor.store.peers import Peer
@@ -70,7 +72,7 @@ def check_no_deadlock(store: Store, sender: Peer, recipient: Peer) -> None:
     waits: dict[str, list[tuple[str, Message]]] = {}
     for message in mail.awaited(store):
         turn = turns.get(store, message.turn_id)
-        if not (turn and turn.outcome) and bells.is_watching(store.roster, message.wait or ""):
+        if not (turn and turn.outcome) and notices.is_awaited(store, message):
             waits.setdefault(message.sender_id, []).append((message.recipient_id, message))
     if closing := _edge_into(waits, recipient.id, sender.id):
         raise RsupError(
@@ -79,17 +81,23 @@ def check_no_deadlock(store: Store, sender: Peer, recipient: Peer) -> None:
         )
 
 
-def check_conditions(store: Store, recipient: Peer, conditions: Iterable[Condition]) -> None:
-    """Refuse a condition on a peer whose own mail is held, through any chain, by a condition on the recipient."""
+def check_conditions(store: Store, recipients: Sequence[Peer], conditions: Sequence[Condition]) -> None:
+    """Refuse a condition on a peer whose own mail is held, through any chain, by a condition on a recipient."""
     names = peers.names(store)
     holds: dict[str, list[tuple[str, Message]]] = {}
-    for message in mail.all_open(store):
-        for condition in message.conditions if message.ready_at is None else ():
+    for message in mail.held(store):
+        for condition in message.conditions:
             holds.setdefault(message.recipient_id, []).append((names.get(condition.peer, ""), message))
-    for condition in conditions:
+    awaited = {names.get(condition.peer) for condition in conditions}
+    if len(mutual := [peer.name for peer in recipients if peer.id in awaited]) > 1:
+        raise RsupError(f"not sent: the copies to {' and '.join(mutual)} would wait on each other")
+    for recipient, condition in product(recipients, conditions):
         watched = names.get(condition.peer, "")
-        if watched == recipient.id and not condition.state:
-            raise RsupError(f"not sent: a message to {recipient.name} cannot come --after {condition.peer} itself")
+        if watched == recipient.id and not condition.state and len(recipients) == 1:
+            raise RsupError(
+                f"not sent: a message to {recipient.name} cannot come --after {condition.peer} itself."
+                " With no flag it waits for the end of the turn"
+            )
         if watched != recipient.id and (closing := _edge_into(holds, watched, recipient.id)):
             raise RsupError(
                 f"not sent: these conditions would wait on each other, because {closing.id} to {closing.recipient}"

@@ -34,22 +34,32 @@ def join(store: Store, newcomer: Peer, prefix: str) -> Peer:
         raise RsupError(f"the name {name} is taken by a running {previous.kind} in {previous.cwd}")
     store.insert("peers", **newcomer._asdict())
     peers.give_name(store, name, newcomer.id)
-    if previous and (newcomer.name or _succeeds(newcomer, previous)):
-        _hand_over(store, previous, newcomer._replace(name=name))
+    if previous:
+        kept = peers.names_of(store, previous.id)
+        if newcomer.name or _succeeds(newcomer, previous):
+            _hand_over(store, previous, newcomer._replace(name=name), only=name if kept else None)
+        if kept and previous.name == name:
+            peers.give_name(store, kept[0], previous.id)
     return newcomer._replace(name=name)
 
 
 def retarget(store: Store, name: str, old: Peer, new: Peer) -> None:
     """Move `name`, with its mail and threads. The new holder still answers to the names that it had."""
     peers.give_name(store, name, new.id)
-    kept = [other for other, peer_id in peers.names(store).items() if peer_id == old.id]
+    kept = peers.names_of(store, old.id)
     _hand_over(store, old, new._replace(name=name), only=name if kept else None)
     notices.post(store, new._replace(name=name), f"You now also answer to {name}, and your messages carry that name.")
     if old.name == name and (kept or old.running):
-        fallback = kept[0] if kept else _choose(store, old, prefix_of(old.kind), for_heir=False)
+        fallback = kept[0] if kept else _choose(store, old, _usual_prefix(old.kind), for_heir=False)
         peers.give_name(store, fallback, old.id)
         if old.running:
             notices.post(store, old._replace(name=fallback), f"The name {name} has moved. You are now {fallback}.")
+
+
+def _usual_prefix(kind: str) -> str:
+    from rsup.config import profile
+
+    return profile.load(kind).prefix if kind in paths.profile_files() else prefix_of(kind)
 
 
 def _succeeds(newcomer: Peer, previous: Peer) -> bool:

@@ -9,6 +9,12 @@ from rsup.supervisor.store.peers import USER, Peer
 
 RSUP = Peer("rsup", "rsup", "user", "rsup", channel="", project="", cwd="", started_at=0, attended_at=0)
 STILL_QUEUED = "still queued"
+NO_REPLY: dict[turns.Outcome, str] = {
+    "completed": "the turn ended without a word",
+    "failed": "the turn ended in an error",
+    "interrupted": "the turn was interrupted",
+    "stopped": "the agent exited during the turn",
+}
 
 
 def post(store: Store, recipient: Peer, text: str, **options: Any) -> Message:
@@ -16,10 +22,14 @@ def post(store: Store, recipient: Peer, text: str, **options: Any) -> Message:
     return mail.post(store, RSUP._replace(channel=recipient.channel), recipient, body, kind="notice", **options)
 
 
+def is_awaited(store: Store, message: Message) -> bool:
+    """Whether its sender is waiting for the reply right now."""
+    return bool(message.wait and bells.is_watching(store.roster, message.wait))
+
+
 def tell_sender(store: Store, message: Message, news: str, topic: str = "") -> None:
     """Tell whoever wrote the message, unless they wait for its reply and so will see for themselves."""
-    waiting = message.wait and bells.is_watching(store.roster, message.wait)
-    if message.kind in ("message", "raw") and not waiting:
+    if message.kind in ("message", "raw") and not is_awaited(store, message):
         author = peers.get(store, USER if message.by_user else message.sender_id)
         text = f"Your message {message.id} to {message.recipient} {news}"
         post(store, author._replace(channel=message.from_channel), text, about=message.id, reason=topic)
@@ -36,14 +46,15 @@ def finish(store: Store, message: Message, status: Status, reason: str = "", tel
                 mail.advance(store, notice, "expired", "the message is no longer queued")
     if tell and status != "delivered":
         fate = "may not have been delivered" if status == "timed_out" else "was not delivered"
-        tell_sender(store, message, f"{fate} ({status}: {reason}). To send it again: rsup message requeue {message.id}")
+        cure = "" if status == "canceled" else f" To send it again: rsup message requeue {message.id}"
+        tell_sender(store, message, f"{fate} ({status}: {reason}).{cure}")
 
 
 def forward_replies(store: Store) -> None:
     """Mail each reply whose turn has ended to the agent that stopped waiting for it."""
     for message in mail.awaited(store):
         turn = turns.get(store, message.turn_id)
-        if not turn or not turn.outcome or bells.is_watching(store.roster, message.wait or ""):
+        if not turn or not turn.outcome or is_awaited(store, message):
             continue
         with store.writing():
             if not mail.get(store, message.id).wait:
@@ -57,5 +68,5 @@ def forward_replies(store: Store) -> None:
                 mail.post(store, author, asker, body, kind="reply", about=message.id, thread=message.thread)
             else:
                 tell_sender(
-                    store, message, f"got no reply: the turn {turn.outcome}. See: rsup logs {message.recipient}"
+                    store, message, f"got no reply: {NO_REPLY[turn.outcome]}. See: rsup logs {message.recipient}"
                 )

@@ -1,5 +1,6 @@
 """What a sender is told at once: delivered, or queued and why."""
 
+import time
 from collections.abc import Mapping, Sequence
 
 from rsup.supervisor.messages import gate, presence, roll, survey
@@ -25,7 +26,8 @@ def issue(
     awake = [peer for peer in recipients if peer.id not in known or known[peer.id].answering]
     patience = PATIENCE + (STOP_PATIENCE + PATIENCE) * (messages[0].mode == "interrupt")
     present = {**known, **presence.of_each(store.roster, awake, patience, deliver=True)}
-    if any(peer.role == "user" for peer in recipients) and not messages[0].by_user:
+    readable = messages[0].ready_at is not None and messages[0].ready_at <= time.time()
+    if readable and any(peer.role == "user" for peer in recipients) and not messages[0].by_user:
         presence.tell_user(store.roster, roll.running(store), f"{messages[0].sender} wrote to you: rsup inbox")
     return [_receipt(store, message, present[message.recipient_id], warnings) for message in messages]
 
@@ -33,11 +35,21 @@ def issue(
 def standing(store: Store, message: Message, present: Presence) -> tuple[str, str]:
     """Why the message is where it is, and the command that would move it."""
     if message.status != "queued":
-        return message.reason or IN_FLIGHT.get(message.status, ""), ""
+        return _progress(message), ""
     recipient = roll.checked(store, peers.get(store, message.recipient_id))
-    world = survey.world_of(store, recipient, present if recipient.running else presence.of(store.roster, recipient))
+    present = present if recipient.running else presence.absent(recipient)
+    return standing_in(survey.world_of(store, recipient, present), message)
+
+
+def standing_in(world: gate.World, message: Message) -> tuple[str, str]:
+    if message.status != "queued":
+        return _progress(message), ""
     row = gate.verdict(message, world)
-    return row.obstacle if row and row.obstacle else (present.fault or "it is next", "")
+    return row.obstacle if row and row.obstacle else (world.presence.fault or "it is next", "")
+
+
+def _progress(message: Message) -> str:
+    return message.reason or IN_FLIGHT.get(message.status, "")
 
 
 def _receipt(store: Store, sent: Message, present: Presence, warnings: Mapping[str, str]) -> Json:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from rsup.supervisor.messages import gate, presence, roll
 from rsup.supervisor.messages.gate import Other, World
 from rsup.supervisor.messages.presence import Presence
-from rsup.supervisor.store import mail, peers
+from rsup.supervisor.store import mail, peers, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.store.schema import OPEN
 
 
 def watched_peers(store: Store, queue: Sequence[mail.Message]) -> dict[str, Peer]:
@@ -19,7 +20,7 @@ def watched_peers(store: Store, queue: Sequence[mail.Message]) -> dict[str, Peer
 def world_of(store: Store, recipient: Peer, own: Presence) -> World:
     queue = mail.queue(store, recipient.id)
     watched = watched_peers(store, queue)
-    # Mail first, then state: a message that is no longer due has already made its recipient busy.
+    # Mail first, then turns, then state: whatever has left the one has already reached the next.
     due = {name: _has_due_mail(store, peer) for name, peer in watched.items()}
     present = presence.of_each(store.roster, list(watched.values()))
     others = {name: Other(present[peer.id], due[name]) for name, peer in watched.items()}
@@ -38,5 +39,8 @@ def release(store: Store, world: World) -> bool:
 
 
 def _has_due_mail(store: Store, peer: Peer) -> bool:
-    now = time.time()
-    return any(message.ready_at is not None and message.ready_at <= now for message in mail.queue(store, peer.id))
+    """Mail counts until its turn has ended: an agent that has just taken it can still look idle."""
+    due = store.value(
+        f"SELECT 1 FROM messages WHERE recipient_id = ? AND {OPEN} AND ready_at <= ?", peer.id, time.time()
+    )
+    return bool(due or turns.running(store, peer.id))

@@ -3,9 +3,12 @@
 import shutil
 import time
 from contextlib import suppress
+from pathlib import Path
 
-from rsup.config import settings
+from rsup.config import paths, settings
+from rsup.config.schema import ConfigError
 from rsup.config.settings import Retention
+from rsup.supervisor.errors import StoreError
 from rsup.supervisor.messages import gate, notices, presence, roll, survey
 from rsup.supervisor.store import bells, locks, mail, peers
 from rsup.supervisor.store.db import Store
@@ -61,10 +64,21 @@ def free_abandoned(store: Store, peer_id: str) -> None:
 
 
 def sweep_if_due(store: Store) -> None:
+    """Once an hour, and when the settings have changed."""
     marker = store.roster.folder / "swept"
-    if not marker.exists() or time.time() - marker.stat().st_mtime > SWEEP_EVERY:
+    if _changed_at(marker) < max(time.time() - SWEEP_EVERY, _changed_at(paths.settings_file())):
         marker.touch()
         sweep(store, settings.load().retention, time.time())
+
+
+def sweep_if_free(store: Store) -> None:
+    """For commands, since no supervisor may be running. They have their own work to do if this cannot be done."""
+    with suppress(StoreError, ConfigError, OSError):
+        sweep_if_due(store)
+
+
+def _changed_at(path: Path) -> float:
+    return path.stat().st_mtime if path.exists() else 0
 
 
 def sweep(store: Store, retention: Retention, now: float) -> None:
@@ -84,11 +98,19 @@ def sweep(store: Store, retention: Retention, now: float) -> None:
             f" AND peer_id NOT IN (SELECT recipient_id FROM messages WHERE {OPEN})",
             kept_since,
         )
+        store.run(
+            "DELETE FROM threads WHERE created_at < ? AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = threads.id)"
+            " AND id NOT IN (SELECT thread FROM members JOIN names USING (peer_id))",
+            kept_since,
+        )
+        store.run("DELETE FROM members WHERE thread NOT IN (SELECT id FROM threads)")
+        store.run("DELETE FROM tallies WHERE NOT count")
         _sweep_folders(store, now, retention.staged_days * DAY)
 
 
 def _expire_mailboxes(store: Store, cutoff: float) -> None:
-    for peer in store.select(peers.Peer, "peers WHERE ended_at < ?", cutoff):
+    has_mail = f"id IN (SELECT recipient_id FROM tallies WHERE {OPEN} AND count)"
+    for peer in store.select(peers.Peer, f"peers WHERE ended_at < ? AND {has_mail}", cutoff):
         for message in mail.queue(store, peer.id):
             if message.status == "queued" and (message.ready_at or message.created_at) < cutoff:
                 notices.finish(store, message, "expired", f"{message.recipient} never came back")

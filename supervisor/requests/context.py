@@ -61,7 +61,7 @@ class Caller:
     def context(self) -> Iterator[Context]:
         """For a caller with no door."""
         with Store(self.roster) as store:
-            cwd = os.getcwd()
+            cwd = _cwd()
             yield Context(store, _registered(store) or user_in(store, cwd), cwd)
 
     def _serve(self, request: Callable[..., Any], arguments: dict[str, Any]) -> Generator[Any, None, None]:
@@ -79,6 +79,13 @@ class Caller:
 
 def user_in(store: Store, cwd: str) -> Peer:
     return peers.get(store, USER)._replace(channel=paths.channel_of(Path(cwd)))
+
+
+def _cwd() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise RsupError("the current folder no longer exists; change to another") from None
 
 
 def _registered(store: Store) -> Peer | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rsup.supervisor.messages import address, roll, watch
+from rsup.supervisor.messages import address, roll, upkeep, watch
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import events, turns
 from rsup.supervisor.store.events import Event
@@ -17,6 +17,7 @@ def logs(context: Context, *, name: str, limit: int = 10) -> list[Json]:
 
 def audit(context: Context, *, limit: int = 1000) -> list[Json]:
     roll.everyone(context.store)
+    upkeep.sweep_if_free(context.store)
     return [_about_message(event) for event in events.latest(context.store, limit, messages_only=True)]
 
 

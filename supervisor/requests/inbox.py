@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rsup.supervisor.messages import gate, labels, notices, presence, survey, upkeep
+from rsup.supervisor.messages import gate, labels, notices, presence, roll, survey, upkeep
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import bells, mail, threads, turns
 from rsup.supervisor.store.mail import Message
@@ -26,8 +26,8 @@ def read_inbox(context: Context, *, thread: str | None = None, peek: bool = Fals
             for message in claimed:
                 yield _shown(context, message)
                 with store.writing():
-                    running = [turn.id for turn in turns.latest(store, context.caller.id, 1) if not turn.outcome]
-                    notices.finish(store, message, "delivered", reader=None, turn_id=next(iter(running), None))
+                    turn_id = turns.running(store, context.caller.id)
+                    notices.finish(store, message, "delivered", reader=None, turn_id=turn_id)
     finally:
         upkeep.free_abandoned(store, context.caller.id)
 
@@ -35,8 +35,11 @@ def read_inbox(context: Context, *, thread: str | None = None, peek: bool = Fals
 def _unread(context: Context, thread_id: str | None) -> list[Message]:
     store, caller = context.store, context.caller
     upkeep.free_abandoned(store, caller.id)
-    if caller.role == "registered":  # it has no supervisor to do this
+    if caller.role != "agent":  # it has no supervisor to do this
+        roll.everyone(store)
+        notices.forward_replies(store)
         upkeep.tell_if_stuck(store, caller.id)
+        upkeep.sweep_if_free(store)
     world = survey.world_of(store, caller, presence.absent(caller))
     return [
         message

@@ -1,11 +1,10 @@
 """Looking at peers from outside: `peers`, `status`, `explain`, `capture`, `asks` and `wait`."""
 
 import time
-from collections import Counter
 
 from rsup.config.states import State
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.messages import address, presence, receipts, roll
+from rsup.supervisor.messages import address, presence, roll
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import events, mail, peers
 from rsup.supervisor.store.schema import FORMAT
@@ -13,6 +12,7 @@ from rsup.supervisor.wire import link
 from rsup.supervisor.wire.lines import Json
 
 EXITED_SHOWN_FOR = 3600  # unless it has mail waiting
+MOST_EXPLAINED = 40
 
 
 def list_peers(context: Context, *, everyone: bool = False) -> list[Json]:
@@ -51,19 +51,30 @@ def list_peers(context: Context, *, everyone: bool = False) -> list[Json]:
 
 
 def status(context: Context) -> Json:
+    from rsup.supervisor.messages import receipts, survey, upkeep
+
     store, listed = context.store, list_peers(context)
-    counts = Counter(dict(store.run("SELECT status, count(*) FROM messages GROUP BY status")))
+    upkeep.sweep_if_free(store)
+    counts = dict(store.run("SELECT status, sum(count) FROM tallies WHERE count GROUP BY status"))
     failures = mail.select(
         store, "status IN ('timed_out', 'errored', 'expired') AND kind != 'notice' ORDER BY seq DESC LIMIT 20"
     )
+    undelivered = [*failures[::-1], *mail.all_open(store)]
+    explained = undelivered[-MOST_EXPLAINED:]
+    recipients = [peers.get(store, peer_id) for peer_id in {message.recipient_id for message in explained}]
+    # A supervisor that has just failed to answer is not waited for again.
+    stuck = {peer["supervisor_pid"] for peer in listed if not peer["answering"]}
+    present = presence.of_each(store.roster, [peer for peer in recipients if peer.supervisor_pid not in stuck])
+    worlds = {p.id: survey.world_of(store, p, present.get(p.id) or presence.absent(p)) for p in recipients}
+    reasons = {message.id: receipts.standing_in(worlds[message.recipient_id], message)[0] for message in explained}
     return {
         "store": {"path": str(store.roster.store), "format": FORMAT, "bytes": store.roster.store.stat().st_size},
         "messages": counts,
         "supervisors": [peer for peer in listed if not peer["registered"]],
         "undelivered": [
             {"message_id": m.id, "sender": m.sender, "to": m.recipient, "status": m.status, "created_at": m.created_at}
-            | {"reason": m.reason or receipts.IN_FLIGHT.get(m.status, "")}
-            for m in [*failures[::-1], *mail.all_open(store)]
+            | {"reason": reasons.get(m.id, m.reason)}
+            for m in undelivered
         ],
     }
 

@@ -47,7 +47,7 @@ def unregister(context: Context, *, name: str | None = None, force: bool = False
         raise UsageError("this program has no name; give the NAME to retire")
     with store.writing():
         peer = _holder(context, name or context.caller.name, "retiring another's name")
-        kept = [other for other, peer_id in peers.names(store).items() if peer_id == peer.id and other != peer.name]
+        kept = [other for other in peers.names_of(store, peer.id) if other != peer.name]
         if peer.running and not kept:
             raise RsupError(f"{peer.name} is a running agent; `rsup stop {peer.name}` ends it first")
         queued = [message for message in mail.queue(store, peer.id) if message.status == "queued"]

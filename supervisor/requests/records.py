@@ -29,10 +29,11 @@ def list_messages(
     if target:
         values = [peer.id for peer in address.resolve(store, context.caller, target, channel, every=True).peers]
         scope = f"recipient_id IN ({', '.join('?' * len(values))})"
-    # Counting by lane reads one small index, and tells which lanes are worth a look at the table.
+    # The tallies tell which lanes are worth a look at the table, and how far to look.
     lanes = "channel, from_channel, kind, status"
     left_out, matching = Counter[str](), []
-    for *key, count in store.run(f"SELECT {lanes}, count(*) FROM messages WHERE {scope} GROUP BY {lanes}", *values):
+    tallied = f"SELECT {lanes}, sum(count) FROM tallies WHERE count AND {scope} GROUP BY {lanes}"
+    for *key, count in store.run(tallied, *values):
         if statuses and key[3] not in statuses:
             continue
         if lane and lane not in (key[0].lower(), key[1].lower()):
@@ -41,9 +42,11 @@ def list_messages(
             left_out["system"] += count
         else:
             left_out["older"] += count
-            matching.append(key)
-    newest = f"SELECT seq FROM messages WHERE {scope} AND ({lanes}) = (?, ?, ?, ?) ORDER BY seq DESC LIMIT ?"
-    found = sorted(seq for key in matching for (seq,) in store.run(newest, *values, *key, limit))[-limit:]
+            matching.append((*key, min(count, limit)))
+    index = "messages_by_recipient" if target else "messages_by_lane"
+    in_lane = f"{scope} AND ({lanes}) = (?, ?, ?, ?)"
+    newest = f"SELECT seq FROM messages INDEXED BY {index} WHERE {in_lane} ORDER BY seq DESC LIMIT ?"
+    found = sorted(seq for key in matching for (seq,) in store.run(newest, *values, *key))[-limit:]
     messages = mail.select(store, "seq IN (SELECT value FROM json_each(?)) ORDER BY seq", tuple(found))
     left_out["older"] -= len(messages)
     return {
@@ -58,8 +61,8 @@ def show(context: Context, *, message_id: str) -> Json:
     message, delivery = mail.find(store, message_id), None
     if message.open:
         present = presence.of(store.roster, recipient)
-        rows = gate.check(message, survey.world_of(store, recipient, present))
-        reason, remedy = receipts.standing(store, message, present)
+        world = survey.world_of(store, recipient, present)
+        rows, (reason, remedy) = gate.check(message, world), receipts.standing_in(world, message)
         first = next((row.name for row in rows if row.obstacle), None) if message.status == "queued" else None
         delivery = {
             "check": [

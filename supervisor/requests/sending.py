@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -51,9 +52,11 @@ def send(
     compact_above = _threshold(smart_compact) if smart_compact else None
     thread_id = threads.find(store, thread).id if thread else None
     audience = _audience(context, target, thread_id, channel, every, create)
+    if wait and audience.selector == "@all":  # those that only have an inbox have no turns to wait for
+        audience = audience._replace(peers=[peer for peer in audience.peers if peer.running] or audience.peers)
     present = presence.of_each(store.roster, audience.peers) if mode != "parked" or wait or compact_above else {}
     for peer in audience.peers if present else ():
-        check_can_take(peer, present[peer.id], mode, wait, force or (len(audience.peers) > 1 and not wait))
+        check_can_take(peer, present[peer.id], mode, wait, bool(force or not_before or audience.peers[1:]))
     warnings: dict[str, str] = {}
 
     def record(token: str | None) -> list[Message]:
@@ -63,10 +66,15 @@ def send(
             admit(context, audience.peers, conditions, wait)
             kept, posted = mail.keep_body(store, body), []
             for peer in audience.peers:
+                command = None
                 if compact_above:
-                    warnings[peer.name] = _compact_first(context, peer, present[peer.id], compact_above, timing)
+                    command, warnings[peer.name] = _compact_first(
+                        context, peer, present[peer.id], compact_above, timing
+                    )
                 marks = {"by_user": context.by_user, "selector": audience.selector, "thread": thread_id}
                 posted.append(mail.post(store, context.caller, peer, kept, **timing, **manner, **marks))
+                if command:
+                    store.update("messages", command.id, about=posted[-1].id)
         steps.reached("committed")
         return posted
 
@@ -83,10 +91,14 @@ def send(
 
 def reply(context: Context, *, body: bytes, target: str | None = None) -> Iterator[Json]:
     """Send to the last sender, or to `target`, in the thread of the last message from them."""
-    store, where, values = context.store, "recipient_id = ? AND kind IN ('message', 'reply')", [context.caller.id]
-    if target:
-        where, values = f"{where} AND sender_id = ?", [*values, address.one(store, context.caller, target).id]
-    last = mail.select(store, f"{where} ORDER BY status = 'delivered' DESC, seq DESC LIMIT 1", *values)
+    store, caller = context.store, context.caller
+    whose = ("=", address.one(store, caller, target).id) if target else ("!=", caller.id)
+    newest = (
+        f"recipient_id = ? AND sender_id {whose[0]} ? AND kind IN ('message', 'reply') AND status = ?"
+        " AND (status = 'delivered' OR ready_at <= ?) ORDER BY seq DESC LIMIT 1"
+    )
+    read, unread = ((caller.id, whose[1], status, time.time()) for status in ("delivered", "queued"))
+    last = mail.select(store, newest, *read) or mail.select(store, newest, *unread)
     if not target:
         if not last:
             raise RsupError(f'nobody has written to {context.caller.name} yet; use `rsup message NAME "text"`')
@@ -112,11 +124,11 @@ def admit(context: Context, recipients: Sequence[Peer], conditions: Sequence[Con
     store = context.store
     if not context.by_user:
         guards.check_rates(store, settings.load().limits, context.caller, recipients)
+    if conditions:
+        guards.check_conditions(store, recipients, conditions)
     for peer in recipients:
         if peer.role != "user" and peers.names(store).get(peer.name) != peer.id:
             raise RsupError(f"not sent: the name {peer.name} has just changed hands; send it again")
-        if conditions:
-            guards.check_conditions(store, peer, conditions)
         if wait:
             guards.check_no_deadlock(store, context.caller, peer)
         if context.by_user:
@@ -132,15 +144,17 @@ def _audience(
         if not (others := [roll.checked(store, peer) for peer in members if peer.id != caller.id]):
             raise RsupError(f"thread {thread_id} has no other member")
         return Audience(others, None)
-    try:
-        return address.resolve(store, caller, target, channel, every)
-    except address.NoneOfKind as missing:
-        if not create:
-            raise
-        if missing.channel != caller.channel:
-            guards.require_user(caller, "--create in another channel")
-        _start(context, missing.kind, missing.channel)
-        return _audience(context, target, None, channel, every, create="," in target)
+    missing = set()
+    for part in target.split(",") if create else ():
+        try:
+            address.resolve(store, caller, part, channel, every)
+        except address.NoneOfKind as none:
+            if none.channel != caller.channel:
+                guards.require_user(caller, "--create in another channel")
+            missing.add((none.kind, none.channel))
+    for kind, lane in sorted(missing):
+        _start(context, kind, lane)
+    return address.resolve(store, caller, target, channel, every)
 
 
 def _start(context: Context, kind: str, channel: str) -> None:
@@ -184,13 +198,16 @@ def _threshold(text: str) -> tuple[float, str]:
     return float(found[1]), found[2]
 
 
-def _compact_first(context: Context, peer: Peer, present: Presence, above: tuple[float, str], timing: Any) -> str:
-    """Queue the agent's compact command if its context is too full. Returns a warning, or nothing."""
+def _compact_first(
+    context: Context, peer: Peer, present: Presence, above: tuple[float, str], timing: Any
+) -> tuple[Message | None, str]:
+    """Queue the agent's compact command if its context is too full. Returns that record, or a warning, or neither."""
     store, (amount, unit) = context.store, above
     if present.tokens is None or not present.compact or (unit == "%" and not present.window):
-        return f"{peer.name}'s context usage cannot be read, so it is not compacted first"
+        return None, f"{peer.name}'s context usage cannot be read, so it is not compacted first"
     limit = amount * {"%": (present.window or 0) / 100, "k": 1000, "": 1}[unit]
-    if present.tokens > limit and not any(message.kind == "command" for message in mail.queue(store, peer.id)):
-        command = mail.keep_body(store, present.compact.encode())
-        mail.post(store, notices.RSUP._replace(channel=peer.channel), peer, command, kind="command", **timing)
-    return ""
+    due = (m for m in mail.queue(store, peer.id) if m.ready_at is not None and m.ready_at <= time.time())
+    if present.tokens <= limit or present.state is State.COMPACTING or any(m.kind == "command" for m in due):
+        return None, ""
+    command = mail.keep_body(store, present.compact.encode())
+    return mail.post(store, notices.RSUP._replace(channel=peer.channel), peer, command, kind="command", **timing), ""

@@ -9,6 +9,7 @@ from rsup.supervisor.requests import sending
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import mail, peers
 from rsup.supervisor.store.mail import Gate, Message
+from rsup.supervisor.store.schema import OPEN
 from rsup.supervisor.wire.lines import Json
 
 COPIED = ("kind", "selector", "thread", "mode", "gate", "conditions", "force", "enter", "prefix")
@@ -33,6 +34,11 @@ def edit(
             changes["body_id"], changes["size"] = _new_body(context, message, body)
         if not_before is not None and message.ready_at is not None:
             changes["ready_at"] = not_before or time.time()
+        if not_before:
+            changes["announced"] = False
+        timing = {key: changes[key] for key in ("gate", "not_before", "ready_at") if key in changes}
+        for command in _commands_for(context, message) if timing else ():
+            mail.change(store, command, "edited", f"with {message.id}", **timing)
         message = mail.change(store, message, "edited", f"by {context.caller.name}", **changes)
     return receipts.issue(store, [message], {}, {})
 
@@ -47,6 +53,7 @@ def push(context: Context, *, message_id: str, mode: Literal["steer", "interrupt
         message = _queued(context, message_id)
         changes = _changes(context, message, None, 0, force or None, None)
         changes |= {"mode": mode, "ready_at": time.time(), "announced": False}
+        _drop_commands(context, message)
         message = mail.change(store, message, "pushed", f"{mode}, by {context.caller.name}", **changes)
     return receipts.issue(store, [message], {recipient.id: present}, {})
 
@@ -64,13 +71,20 @@ def requeue(
     """A copy goes to whoever has the recipient's name now."""
     store, old = context.store, _own(context, message_id)
     if old.open:
-        raise RsupError(f"{old.id} is still {old.status}; `rsup message edit` or `steer` changes an open message")
+        verb = (
+            "`rsup message edit`, `steer` or `cancel` changes"
+            if old.status == "queued"
+            else "`rsup message show` follows"
+        )
+        raise RsupError(f"{old.id} is still {old.status}; {verb} it")
     recipient = address.one(store, context.caller, old.recipient)
     if old.kind in mail.KEYBOARD_KINDS:
         guards.require_user(context.caller, "typing raw input again")
         address.require_running(recipient)
     sender = context.caller._replace(id=old.sender_id, name=old.sender, channel=old.from_channel)
     options = {field: getattr(old, field) for field in COPIED} | _changes(context, old, gate, not_before, force, enter)
+    if old.kind == "reply":
+        options["kind"] = "message"  # this time it is sent on purpose, so the limits count it
     with store.writing():
         sending.admit(context, [recipient], old.conditions)
         kept = _new_body(context, old, body) if body else mail.Body(old.body_id, old.size)
@@ -107,8 +121,24 @@ def clear(context: Context, *, target: str | None = None, channel: str | None = 
 
 def _cancel(context: Context, message: Message) -> Json:
     by_another = context.by_user and not message.by_user
+    _drop_commands(context, message)
     notices.finish(context.store, message, "canceled", f"by {context.caller.name}", tell=by_another)
     return {"message_id": message.id, "to": message.recipient, "status": "canceled"}
+
+
+def _commands_for(context: Context, message: Message) -> list[Message]:
+    """What `--smart-compact` queued ahead of it."""
+    return mail.select(
+        context.store,
+        f"recipient_id = ? AND {OPEN} AND status = 'queued' AND kind = 'command' AND about = ?",
+        message.recipient_id,
+        message.id,
+    )
+
+
+def _drop_commands(context: Context, message: Message) -> None:
+    for command in _commands_for(context, message):
+        notices.finish(context.store, command, "canceled", f"{message.id} no longer waits for it")
 
 
 def _may_change(context: Context, message: Message) -> bool:
@@ -148,7 +178,7 @@ def _changes(
 ) -> dict[str, Any]:
     if force:
         guards.require_user(context.caller, "--force")
-    if message.wait and message.open and (not_before or enter is False):
+    if message.open and (not_before or enter is False) and notices.is_awaited(context.store, message):
         raise RsupError(f"{message.sender} is waiting for the reply to {message.id}, so it cannot be held back")
     if not context.by_user:
         force = False  # what the user forced was the message as it stood

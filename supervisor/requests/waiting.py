@@ -14,11 +14,6 @@ from rsup.supervisor.store.mail import Message
 from rsup.supervisor.wire.lines import Json
 
 AGENTS_TIMEOUT = 3600.0
-ERRORS = {
-    "failed": "the turn ended in an error",
-    "interrupted": "the turn was interrupted",
-    "stopped": "the agent exited during the turn",
-}
 
 
 class Waiter:
@@ -31,10 +26,12 @@ class Waiter:
     def results(self, messages: Sequence[Message], first: bool) -> Iterator[Json]:
         store, pending = self._context.store, list(messages)
         while True:
+            pending = [mail.get(store, message.id) for message in pending]  # a name can move, with its mail
             recipients = [roll.checked(store, peers.get(store, message.recipient_id)) for message in pending]
             for message, recipient in zip(list(pending), recipients, strict=True):
                 if result := _result(store, mail.get(store, message.id), recipient.running):
-                    yield {"name": message.recipient, "result": {"message_id": message.id, **result}}
+                    mailed = _mailed(store, message)
+                    yield {"name": message.recipient, "result": {"message_id": message.id, **result}, "mailed": mailed}
                     self._settle(message)
                     pending.remove(message)
                     if first or not pending:
@@ -86,8 +83,14 @@ def _result(store: Store, message: Message, running: bool) -> Json | None:
         return {"status": "completed", "reply": turn.reply, "source": turn.source}
     if turn.outcome:
         detail = f": {turn.reply}" if turn.outcome == "failed" and turn.reply else ""
-        return {"status": turn.outcome, "reply": None, "error": ERRORS[turn.outcome] + detail}
+        return {"status": turn.outcome, "reply": None, "error": notices.NO_REPLY[turn.outcome] + detail}
     return None
+
+
+def _mailed(store: Store, message: Message) -> int:
+    """How many unread messages its recipient has since written to its sender, perhaps in place of a final message."""
+    later = (other for other in mail.queue(store, message.sender_id) if other.seq > message.seq)
+    return sum((other.sender_id, other.kind) == (message.recipient_id, "message") for other in later)
 
 
 def _standing(store: Store, message: Message) -> str:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from rsup.config.paths import Roster, make_private
 from rsup.supervisor import steps
-from rsup.supervisor.errors import RsupError, StoreError
+from rsup.supervisor.errors import RsupError, StoreError, UsageError
 from rsup.supervisor.store import bells, locks
 from rsup.supervisor.store.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
@@ -21,6 +21,7 @@ Row = TypeVar("Row", bound=NamedTuple)
 
 LOCKED = "is locked by a process that is stuck or stopped; `rsup status` shows which supervisors do not answer"
 DAMAGED = "is damaged or is not an rsup store. It was left untouched: move it aside to start afresh"
+NEWER = "It was left untouched: upgrade rsup"
 CAUSES = {
     sqlite3.SQLITE_BUSY: LOCKED,
     sqlite3.SQLITE_CORRUPT: DAMAGED,
@@ -41,9 +42,12 @@ def new_id(prefix: str) -> str:
 
 
 class Store:
-    """For one thread at a time. Writes belong inside `writing()`."""
+    """For one thread at a time. Writes belong inside `writing()`.
 
-    def __init__(self, roster: Roster) -> None:
+    `or_newer` is for a supervisor that has outlived an upgrade: what it knew of the store is all still there.
+    """
+
+    def __init__(self, roster: Roster, or_newer: bool = False) -> None:
         self.roster = roster
         self._to_ring: set[str] = set()
         with self._explained():
@@ -58,8 +62,10 @@ class Store:
                 check_same_thread=False,
             )
         try:
-            if self._format() < FORMAT:
+            if (found := self._format()) < FORMAT:
                 self._migrate()
+            elif found > FORMAT and not or_newer:
+                raise self._error(f"has format {found}, and this rsup knows {FORMAT}. {NEWER}")
         except StoreError:
             self.close()
             raise
@@ -132,6 +138,8 @@ class Store:
     def by_prefix(self, kind: type[Row], table: str, tag: str, given: str) -> Row:
         """The one row whose id starts with `given`, which may leave out the `tag_` that they all start with."""
         prefix = f"{tag}_{given.lower().removeprefix(f'{tag}_')}"
+        if prefix == f"{tag}_":
+            raise UsageError(f"{given!r} is not an id; give one, or its start, such as {tag}_3fa")
         found = self.select(kind, f"{table} WHERE id >= ? AND id < ? LIMIT 2", prefix, f"{prefix}~")
         if len(found) > 1:
             raise RsupError(f"{given} is the start of several ids; give more of it")
@@ -145,10 +153,6 @@ class Store:
         )
         if application != APPLICATION_ID and tables:
             raise self._error(DAMAGED)
-        if version > FORMAT:
-            raise self._error(
-                f"has format {version}, and this rsup knows {FORMAT}. It was left untouched: upgrade rsup"
-            )
         return int(version)
 
     def _migrate(self) -> None:
@@ -156,7 +160,7 @@ class Store:
             self.run("PRAGMA journal_mode = WAL")
         with self.writing():
             for migration in MIGRATIONS[self._format() :]:
-                for statement in migration.split(";"):
+                for statement in migration.split(";\n"):
                     self.run(statement)
             self.run(f"PRAGMA application_id = {APPLICATION_ID}")
             self.run(f"PRAGMA user_version = {FORMAT}")
@@ -175,6 +179,8 @@ class Store:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except json.JSONDecodeError as error:
+            raise self._error(DAMAGED) from error
         except (sqlite3.Error, OSError) as error:
             primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             raise self._error(CAUSES.get(primary_code, f"cannot be used: {error}")) from error

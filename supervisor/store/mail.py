@@ -149,12 +149,17 @@ def all_open(store: Store) -> list[Message]:
     return sorted(select(store, f"{OPEN} ORDER BY recipient_id"), key=lambda message: message.seq)
 
 
+def held(store: Store) -> list[Message]:
+    """Those whose conditions have not been met yet."""
+    return select(store, "ready_at IS NULL AND status = 'queued'")
+
+
 def awaited(store: Store) -> list[Message]:
     return select(store, "wait IS NOT NULL")
 
 
 def open_counts(store: Store) -> dict[str, int]:
-    return dict(store.run(f"SELECT recipient_id, count(*) FROM messages WHERE {OPEN} GROUP BY recipient_id"))
+    return dict(store.run(f"SELECT recipient_id, sum(count) FROM tallies WHERE {OPEN} AND count GROUP BY 1"))
 
 
 def _restored(message: Message) -> Message:

@@ -50,6 +50,10 @@ def names(store: Store) -> dict[str, str]:
     return dict(store.run("SELECT name, peer_id FROM names"))
 
 
+def names_of(store: Store, peer_id: str) -> list[str]:
+    return [name for name, holder_id in names(store).items() if holder_id == peer_id]
+
+
 def give_name(store: Store, name: str, peer_id: str) -> None:
     store.run("INSERT OR REPLACE INTO names (name, peer_id) VALUES (?, ?)", name, peer_id)
     store.update("peers", peer_id, name=name)

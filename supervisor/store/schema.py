@@ -3,8 +3,19 @@
 APPLICATION_ID = int.from_bytes(b"rsup")
 
 OPEN = "status IN ('queued', 'claimed', 'sent')"
+TALLIED = "recipient_id, channel, from_channel, kind, status"
+
+
+def _tally(row: str, change: int) -> str:
+    """Triggers keep count of the messages, so that no command has to."""
+    key = ", ".join(f"{row}.{column}" for column in TALLIED.split(", "))
+    return (
+        f"INSERT INTO tallies VALUES ({key}, {change}) ON CONFLICT ({TALLIED}) DO UPDATE SET count = count + {change};"
+    )
+
 
 # Step N takes the store from format N to format N + 1. A released step never changes.
+# A statement ends where a line ends in a semicolon.
 MIGRATIONS = (
     f"""
     CREATE TABLE peers (
@@ -33,8 +44,18 @@ MIGRATIONS = (
     CREATE INDEX messages_awaited ON messages (wait) WHERE wait IS NOT NULL;
     CREATE INDEX messages_by_agents ON messages (created_at) WHERE NOT by_user AND kind = 'message';
     CREATE INDEX messages_by_pair ON messages (recipient_id, sender_id, created_at);
+    CREATE INDEX messages_by_recipient ON messages (recipient_id);
     CREATE INDEX messages_by_lane ON messages (channel, from_channel, kind, status);
     CREATE INDEX messages_by_body ON messages (body_id);
+    CREATE INDEX messages_held ON messages (seq) WHERE ready_at IS NULL AND status = 'queued';
+
+    CREATE TABLE tallies (
+        recipient_id TEXT, channel TEXT, from_channel TEXT, kind TEXT, status TEXT, count INTEGER NOT NULL,
+        PRIMARY KEY ({TALLIED})
+    ) WITHOUT ROWID;
+    CREATE TRIGGER tally_insert AFTER INSERT ON messages BEGIN {_tally("new", 1)} END;
+    CREATE TRIGGER tally_delete AFTER DELETE ON messages BEGIN {_tally("old", -1)} END;
+    CREATE TRIGGER tally_update AFTER UPDATE OF {TALLIED} ON messages BEGIN {_tally("old", -1)} {_tally("new", 1)} END;
 
     CREATE TABLE events (
         seq INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, peer TEXT NOT NULL, what TEXT NOT NULL,

@@ -34,6 +34,11 @@ def latest(store: Store, peer_id: str, limit: int) -> list[Turn]:
     return store.select(Turn, "turns WHERE peer_id = ? ORDER BY started_at DESC LIMIT ?", peer_id, limit)[::-1]
 
 
+def running(store: Store, peer_id: str) -> str | None:
+    """The id of the turn that it is in."""
+    return next((turn.id for turn in latest(store, peer_id, 1) if not turn.outcome), None)
+
+
 def stop_open(store: Store, peer_id: str) -> None:
     store.run(
         "UPDATE turns SET ended_at = ?, outcome = 'stopped' WHERE peer_id = ? AND ended_at IS NULL",
