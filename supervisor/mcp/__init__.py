@@ -1,0 +1,1 @@
+"""`rsup mcp`: the commands that agents use, as MCP tools."""

@@ -1,0 +1,1 @@
+"""`rsup top`: the whole team on one screen. Only this package loads Textual."""

@@ -1,0 +1,120 @@
+"""What `rsup top` shows, as it changes. Whatever may wait on a supervisor or the store stays off the event loop."""
+
+import asyncio
+import json
+import socket
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from rsup.config.paths import PeerFiles
+from rsup.supervisor.errors import RsupError, Unreachable
+from rsup.supervisor.messages import roll, watch
+from rsup.supervisor.requests import looking, records
+from rsup.supervisor.requests.context import Caller, Context
+from rsup.supervisor.store import mail, turns
+from rsup.supervisor.wire import lines, link
+from rsup.supervisor.wire.lines import Json
+
+NEWEST = 100
+RETRY = 2.0  # nothing rings when a stuck supervisor or store recovers
+REST = 0.08  # between two looks, so that a flood costs little
+QUIET_SCREEN = 5.0  # how long one capture waits for a change, and so how soon a stuck supervisor shows
+LARGEST_SCREEN = 1 << 26
+
+
+class Entry(NamedTuple):
+    """A line of the conversation: a message, or the final words of the turn that it started, which have no `to`."""
+
+    id: str
+    at: float
+    sender: str
+    to: str
+    status: str
+    text: str
+
+
+class Snapshot(NamedTuple):
+    peers: list[Json]
+    conversation: list[Entry]
+
+
+class Feed:
+    """A thread that reports a snapshot, or why there is none, whenever something happens in the roster."""
+
+    def __init__(self, caller: Caller, report: Callable[[Snapshot | str], object]) -> None:
+        self._caller, self._report = caller, report
+        self._stopping = threading.Event()
+        self._hangup, self._line = socket.socketpair()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._line.close()
+        self._thread.join(REST * 2)  # longer only if it waits on something stuck
+
+    def _run(self) -> None:
+        with self._hangup:
+            while not self._stopping.is_set():
+                try:
+                    self._follow()
+                except (RsupError, OSError) as error:
+                    if not self._stopping.is_set():
+                        self._report(str(error))
+                        self._stopping.wait(RETRY)
+
+    def _follow(self) -> None:
+        with self._caller.context() as context, watch.watching(context.store.roster) as watcher:
+            while True:
+                running = roll.running(context.store)  # first: one that dies after this still ends the wait
+                snapshot = Snapshot(looking.list_peers(context), _conversation(context))
+                self._report(snapshot)
+                if self._stopping.wait(REST):
+                    return
+                stuck = not all(peer["answering"] for peer in snapshot.peers)
+                watcher.wait(context.store, running, RETRY if stuck else None, self._hangup.fileno())
+
+
+def _conversation(context: Context) -> list[Entry]:
+    """The newest messages, and older ones that are still queued."""
+    store, entries = context.store, {}
+    for statuses in (("queued",), ()):
+        for record in records.list_messages(context, everywhere=True, statuses=statuses, limit=NEWEST)["messages"]:
+            fields = ("message_id", "created_at", "sender", "to", "status", "text")
+            entries[record["message_id"]] = Entry(*(record[field] for field in fields))
+    for message in mail.select(store, "id IN (SELECT value FROM json_each(?))", tuple(entries)):
+        turn = turns.get(store, message.turn_id)
+        if turn and turn.ended_at and turn.reply.strip():
+            status = "said" if turn.outcome == "completed" else str(turn.outcome)
+            entries[turn.id] = Entry(turn.id, turn.ended_at, message.recipient, "", status, turn.reply)
+    return sorted(entries.values(), key=lambda entry: entry.at)
+
+
+async def screens(socket_path: str) -> AsyncIterator[str | None]:
+    """An agent's screen, with SGR, each time that it changes. None while its supervisor does not answer."""
+    files, after = PeerFiles(Path(socket_path).parent), dict[str, int]()
+    while True:
+        try:
+            async with asyncio.timeout(link.PATIENCE + QUIET_SCREEN * bool(after)):
+                answer = await _ask(files, {"op": "capture", "ansi": True, "within": QUIET_SCREEN, **after})
+        except (RsupError, OSError):
+            after = {}
+            yield None
+            await asyncio.sleep(RETRY)
+        else:
+            if after != (after := {"after": answer["serial"]}):
+                yield answer["screen"]
+            await asyncio.sleep(REST)
+
+
+async def _ask(files: PeerFiles, request: Json) -> Json:
+    connection = await asyncio.to_thread(link.connect, files)
+    reader, writer = await asyncio.open_unix_connection(sock=connection, limit=LARGEST_SCREEN)
+    with closing(writer):
+        writer.write(lines.encode({"version": lines.VERSION, **request}))
+        if not (line := await reader.readline()).endswith(b"\n"):
+            raise Unreachable("hung up")
+        return lines.accepted(json.loads(line))

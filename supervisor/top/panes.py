@@ -1,0 +1,128 @@
+"""The three panes of `rsup top`. They draw text as it is given: never as markup, and with its controls made visible."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from rsup.vt.text import printable
+
+
+class Pane(Widget):
+    def strip(self, line: Text) -> Strip:
+        segments = [Segment(printable(text), style) for text, style, _ in line.render(self.app.console)]
+        return Strip(segments).adjust_cell_length(self.size.width).apply_style(self.rich_style)
+
+
+class View(Pane):
+    """As many of the last lines as fit."""
+
+    lines: Sequence[Text] = ()
+
+    def show(self, lines: Sequence[Text]) -> None:
+        self.lines = lines
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        row = y + max(len(self.lines) - self.size.height, 0)
+        return self.strip(self.lines[row] if row < len(self.lines) else Text())
+
+
+class Listing(Pane, can_focus=True):
+    """Lines under an optional heading. The cursor stays with its key, however the lines move."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(keys, f"move({step})", show=False)
+        for keys, step in {"up,k": -1, "down,j": 1, "pageup": -5, "pagedown": 5, "home": -9999, "end": 9999}.items()
+    ]
+
+    class Moved(Message):
+        pass
+
+    def __init__(self, selected: str | None = None) -> None:
+        super().__init__()
+        self.selected = selected
+        self._keys: list[str] = []
+        self._lines: Sequence[Text] = ()
+        self._heading: Sequence[Text] = ()
+        self._first = 0
+
+    def show(self, keys: list[str], lines: Sequence[Text], heading: Sequence[Text] = ()) -> None:
+        resized = len(lines) + len(heading) != len(self._lines) + len(self._heading)
+        self._keys, self._lines, self._heading = keys, lines, heading
+        if self.selected not in keys:
+            self.selected = None
+        self.refresh(layout=resized)
+
+    def select(self, key: str | None) -> None:
+        self.selected = key
+        self.refresh()
+        self.post_message(self.Moved())
+
+    def action_move(self, step: int) -> None:
+        if self._keys:
+            row = self._keys.index(self.selected) + step if self.selected else len(self._keys)
+            self.select(self._keys[min(max(row, 0), len(self._keys) - 1)])
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset and 0 <= (y := offset.y - len(self._heading)) < len(self._keys) - self._first:
+            self.select(self._keys[self._first + y])
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_move(-1)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_move(1)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._heading) + len(self._lines)
+
+    def render_line(self, y: int) -> Strip:
+        if y < len(self._heading):
+            return self.strip(Text("  ") + self._heading[y])
+        self._first = self._first_shown(self.size.height - len(self._heading))
+        row = self._first + y - len(self._heading)
+        if row >= len(self._lines):
+            return self.strip(Text())
+        if self._keys[row] != self.selected:
+            return self.strip(Text("  ") + self._lines[row])
+        if not self.has_focus:
+            return self.strip(Text("> ") + self._lines[row])
+        return self.strip(Text.assemble((f"> {self._lines[row].plain}" + " " * self.size.width, "reverse")))
+
+    def _first_shown(self, room: int) -> int:
+        """As near to the top as keeps the cursor in view."""
+        return max(self._keys.index(self.selected) - room + 1, 0) if self.selected else 0
+
+
+class Agents(Listing):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "app.attach", "attach", key_display="enter"),
+        Binding("a", "app.answer", "answer"),
+        Binding("m", "app.message", "message"),
+        Binding("s", "app.send", "send"),
+        Binding("z", "app.zoom", "zoom"),
+        Binding("tab", "app.to_conversation", "conversation"),
+    ]
+
+
+class Conversation(Listing):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "app.read", "read", key_display="enter"),
+        Binding("t", "app.steer", "steer"),
+        Binding("x", "app.cancel", "cancel"),
+        Binding("tab,escape", "app.to_agents", "agents"),
+    ]
+
+    def _first_shown(self, room: int) -> int:
+        """As near to the end as keeps the cursor in view."""
+        last_page = max(len(self._keys) - room, 0)
+        return min(last_page, self._keys.index(self.selected)) if self.selected else last_page

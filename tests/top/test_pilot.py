@@ -1,0 +1,168 @@
+"""`rsup top` under Textual's pilot, at 80x24, over real supervisors."""
+
+import asyncio
+import os
+import re
+import signal
+import time
+
+import pytest
+
+from rsup.supervisor.requests import looking
+from rsup.supervisor.requests.context import Caller
+from tests.team import PATIENCE, until
+
+HOSTILE = "[b]bold[/b] [/] \x1b[2J\x1b]0;x\x07 \u202eend"
+
+
+class Desk:
+    def __init__(self, app, pilot):
+        self.app, self.press, self.notices = app, pilot.press, []
+        app.tell_terminal = self.notices.append
+
+    def text(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, self.text()
+            await asyncio.sleep(0.02)
+
+    async def sees(self, pattern):
+        await self.until(lambda: re.search(pattern, self.text(), re.M))
+
+
+@pytest.fixture
+def drive(team, monkeypatch):
+    from rsup.supervisor.top.app import Top
+
+    monkeypatch.setenv("RSUP_HOME", str(team.home))
+
+    def drive(scenario):
+        async def main():
+            app = Top(Caller(team.roster), "osc9")
+            async with app.run_test(size=(80, 24)) as pilot:
+                await scenario(Desk(app, pilot))
+
+        asyncio.run(main())
+
+    return drive
+
+
+def test_who_needs_the_user_comes_first_with_one_notification_and_the_cursor_stays(team, drive):
+    async def scenario(desk):
+        await desk.sees("No agent is running")
+        await desk.press("enter", "a", "m", "tab", "x", "enter", "tab")
+        watched, lonely = team.start(), team.start(detached=True)
+        await desk.sees(r"^> +st1 +standin +idle +\d+s.*\n +st2 +standin +idle")
+
+        news = {"{fail 500}": "failed", "{ask}": "prompt", "{fail 429}": "paused"}
+        for prompt, state in news.items():
+            team.ok("send", lonely.name, prompt)
+            await desk.sees(rf"1 needs you.*\n.*\n  ! st2 +standin +{state} .*\n> +st1")
+            if state == "prompt":
+                team.ok("answer", lonely.name, "1")
+        team.ok("send", watched.name, "{run rsup message user done}{ask}")
+        await desk.sees(r"2 need you · 1 in your inbox.*\n.*\n  ! st2 .*\n> ! st1")
+        told = ["st2 has failed", "st2 is asking you something", "st2 has hit a limit", "st1 wrote to you"]
+        assert desk.notices == [f"\x1b]9;rsup: {text}\x1b\\".encode() for text in told]
+
+        os.kill(watched.peer()["supervisor_pid"], signal.SIGKILL)
+        await desk.sees("st1 has exited")
+
+    drive(scenario)
+
+
+def test_messages_are_sent_read_steered_and_canceled_and_are_never_markup(team, drive):
+    agent = team.start(detached=True)
+
+    async def scenario(desk):
+        await desk.sees("stand-in · ready")
+        await desk.press("m", *"{say q}", "enter")
+        await desk.sees(r"^● q(?s:.*)user → st1 +delivered +\{say q\}.*\n.* st1 +said +q")
+        await desk.press("s", *"/compact", "enter")
+        await desk.sees("^● Compacted")
+
+        agent.hold()
+        first, second = (team.message(agent.name, text)["message_id"] for text in ("first", HOSTILE))
+        await desk.sees(r"st1 +standin +working +\d+s +2 ")
+        await desk.sees(re.escape("[b]bold[/b] [/] ␛[2J␛]0;x␇ end"))
+        await desk.press("tab", "enter")
+        await desk.sees(rf"{second} user → st1, queued(?s:.*)│ \[b\]bold\[/b\] \[/\] ␛")
+        await desk.press("escape")
+        third = team.message(agent.name, "third")["message_id"]
+        await desk.sees("queued +third")
+        await desk.press("x")
+        await desk.sees(f"{second} canceled")
+        await desk.press("x")
+        await desk.sees("Select a queued message")
+        await desk.press("up", "t")
+        await desk.until(lambda: agent.prompts()[-1] == "[user] first")
+        team.wait_status(first, "delivered")
+        assert team.record(third).status == "queued"
+
+    drive(scenario)
+
+
+def test_only_the_dialog_that_was_shown_is_answered(team, drive):
+    agent = team.start(detached=True)
+
+    def ask():
+        agent.wait_free()
+        team.ok("send", agent.name, "{ask}")
+        agent.wait_state("prompt")
+
+    async def scenario(desk):
+        await desk.sees("stand-in · ready")
+        await desk.press("a")
+        await desk.sees("st1 has no dialog open")
+        ask()
+        await desk.press("a")
+        await desk.sees(r"st1 asks.*\n.*Do you want to proceed\?.*\n.*1\. Yes.*\n.*2\. No")
+        team.ok("answer", agent.name, "no")
+        ask()
+        team.ok("asks")
+        await desk.press("1")
+        await desk.sees("no longer open")
+        await desk.press("a")
+        await desk.sees("st1 asks")
+        await desk.press("enter", "down", "down", "enter")
+        await desk.sees("→ No")
+        assert [event["text"] for event in agent.events("answer")] == ["No", "No"]
+
+    drive(scenario)
+
+
+def test_a_stuck_supervisor_is_shown_while_the_rest_works_and_unsent_text_is_kept(team, drive):
+    stuck, other = team.start(detached=True), team.start(detached=True)
+    supervisor = stuck.peer()["supervisor_pid"]
+    os.kill(supervisor, signal.SIGSTOP)
+
+    async def scenario(desk):
+        await desk.sees(r"^> ! st1 +standin +stuck(?s:.*)^st1's supervisor does not answer")
+        await desk.press("s", *"hi", "enter")
+        await desk.sees("did not answer in time")
+        await desk.press("down", "m", "enter")
+        await desk.sees(r"^> \[user\] hi")
+        assert other.prompts() == ["[user] hi"]
+        os.kill(supervisor, signal.SIGCONT)
+        await desk.sees(r"st1 +standin +idle")
+
+    drive(scenario)
+
+
+def test_a_quiet_roster_is_not_polled_and_titles_are_never_markup(team, drive, monkeypatch):
+    looks, list_peers = [], looking.list_peers
+    monkeypatch.setattr(looking, "list_peers", lambda context: looks.append(1) or list_peers(context))
+    team.ok("run", "-d", "--name", "odd", "sh", "-c", r"printf '\033]0;[/] [b]t\007[/]shown'; sleep 600")
+    until(lambda: team.status_of("odd").title)
+
+    async def scenario(desk):
+        await desk.sees(r"odd .* \[/\] \[b\]t(?s:.*)^\[/\]shown")
+        for _ in range(3):  # ticks of its clock
+            before, shown = len(looks), desk.text()
+            await desk.until(lambda: desk.text() != shown)
+        assert len(looks) == before
+
+    drive(scenario)
