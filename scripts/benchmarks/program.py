@@ -35,14 +35,15 @@ def main() -> None:
     floods = {0x14: text, 0x06: b"".join(frames)}
     floods = {key: data * round(FLOOD_BYTES / len(data)) for key, data in floods.items()}
     stream, echoes, due = itertools.cycle(frames), itertools.cycle(ECHOES), None
+    echo = b""
     while True:
         if not select.select([0], [], [], due and max(due - time.monotonic(), 0))[0]:
-            write(next(stream))
+            write(next(stream) + echo)  # tmux never shows what a frame has already drawn over
             due = time.monotonic() + FRAME_GAP
             continue
         for key in os.read(0, 4096):
             if key == 0x01:
-                write(f"\x1b[38;3H{next(echoes)}".encode())
+                write(echo := f"\x1b[38;3H{next(echoes)}".encode())
             elif key == 0x02:
                 due = None if due else time.monotonic()
                 write(b"" if due else AT_REST)

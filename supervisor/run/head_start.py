@@ -1,6 +1,7 @@
 """Relays for the moment in which the supervisor is still loading, so that the agent's start is not delayed by it."""
 
 import os
+import re
 import select
 import socket
 import threading
@@ -12,6 +13,7 @@ from rsup.supervisor.wire.frames import Tag
 from rsup.vt.status import SUPPORTED
 
 STATUS_QUERY = b"\x1b]7501;?"
+ANSWER = re.compile(rb"\x1b(?!\[[0-9][0-9;:]*[u~])")  # a kitty key or a paste starts with ESC too
 # Little enough never to fill the socket or the PTY. What comes after waits for the supervisor.
 MOST_OUTPUT, MOST_KEYS, MOST_FRAMES = 32768, 512, 64
 
@@ -53,7 +55,7 @@ class HeadStart:
         data = self.connection.recv(MOST_KEYS)
         for tag, payload in self.decoder.feed(data):
             waiting = any(earlier == Tag.KEYS for earlier, _ in self.unhandled)
-            if tag == Tag.KEYS and payload.startswith(b"\x1b") and not waiting:
+            if tag == Tag.KEYS and ANSWER.match(payload) and not waiting:
                 self.keys += payload
                 os.write(self._agent.fd, payload.replace(SUPPORTED, b""))
             else:

@@ -48,7 +48,7 @@ class Turns:
     @property
     def unsettled(self) -> bool:
         """Whether a resting state is too early to type in: a turn is starting, ending, or has a reply to fetch."""
-        return bool(self.current or self._collecting or self._observer.starts != self._starts)
+        return self._has_begun or self._collecting
 
     @property
     def running(self) -> bool:
@@ -79,9 +79,16 @@ class Turns:
 
     async def run(self) -> None:
         observer = self._observer
+        rested = 0.0
         await self._read_transcript()
         while True:
-            await observer.read.until(lambda: self.current or observer.starts != self._starts)
+            await observer.read.until(
+                lambda: self._has_begun or (observer.state in RESTING and observer.since != rested)
+            )
+            if not self._has_begun:  # a menu or the agent's arguments may have chosen another conversation
+                rested = observer.since
+                await self._read_transcript()
+                continue
             turn = self.current = self.current or self._new_turn()
             self._began, generation = time.monotonic(), observer.generation
             await self._ledger.insist(turns.save, turn)
@@ -93,6 +100,10 @@ class Turns:
     async def close(self) -> None:
         """The conversation's id may have changed since the last turn, and `rsup resume` needs it."""
         await self._read_transcript()
+
+    @property
+    def _has_begun(self) -> bool:
+        return bool(self.current) or self._observer.starts != self._starts
 
     def _new_turn(self) -> Turn:
         return Turn(new_id("turn"), self._booted.peer.id, time.time())
