@@ -71,6 +71,9 @@ def asks(name: str | None, as_json: bool) -> None:
     """
     asker = caller()
     dialogs = asker.call(looking.asks, name=name)
+    while any(not dialog["choices"] and 0 < time.time() - dialog["since"] < control.DRAW_TIME for dialog in dialogs):
+        time.sleep(0.1)
+        dialogs = asker.call(looking.asks, name=name)
     if not asker.door:
         asker.call(control.note_shown, name=name, dialogs=dialogs)
     if as_json:

@@ -10,15 +10,17 @@ from typing import NoReturn
 
 import click
 
+from rsup.config import paths, settings
 from rsup.config.paths import Roster
 from rsup.supervisor.cli.common import caller, complete_names, name_argument, say, user_only
 from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.keyboard.prefix import parse_prefix
 from rsup.supervisor.messages import address, naming, roll
 from rsup.supervisor.run import client, terminal
 from rsup.supervisor.run.start import Order, start
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.wire import lines, link
+from rsup.supervisor.wire import last_terminal, lines, link
 
 detach_option = click.option("--detach", "-d", is_flag=True, help="Start it with no terminal, and print its name.")
 
@@ -133,6 +135,8 @@ def resume(names: tuple[str, ...], everyone: bool, detach: bool) -> None:
 def _order_to_resume(roster: Roster, peer: Peer) -> Order:
     if not peer.command or peer.running:
         raise RsupError("it is running; use `rsup attach`" if peer.running else "rsup did not start it")
+    if not os.path.isdir(peer.command["cwd"]):
+        raise RsupError(f"its folder {peer.command['cwd']} is gone")
     os.chdir(peer.command["cwd"])
     os.environ["PWD"] = peer.command["cwd"]
     _require_program(peer.command["argv"][0])
@@ -157,11 +161,21 @@ def _at_terminal() -> bool:
 
 
 def _launch(order: Order, detach: bool) -> None:
+    try:
+        parse_prefix(settings.load().run.prefix_key)
+    except ValueError as error:
+        raise RsupError(f"{paths.settings_file()}: `run.prefix_key`: {error}") from None
     started = start(order if detach else order._replace(terminal=terminal.describe()))
     if not detach:
         _sit(order.roster, started.connection, started.received)
     started.connection.close()
+    _remember_terminal(order.roster)
     say(started.name)
+
+
+def _remember_terminal(roster: Roster) -> None:
+    if not os.environ.get("RSUP_DOOR"):  # or it is an agent's
+        last_terminal.remember(roster, terminal.variables())
 
 
 def _connect(name: str) -> tuple[socket.socket, bytes]:
@@ -184,6 +198,7 @@ def _sit(roster: Roster, connection: socket.socket, received: bytes) -> NoReturn
             roll.everyone(store)  # settles its mail, and tells the senders
         raise RsupError("the supervisor died, and the agent with it; `rsup resume` starts it again")
     if "status" not in goodbye:
+        _remember_terminal(roster)
         say(f"[{goodbye['note']}]", err=True)
     elif goodbye["status"] < 0:
         import resource

@@ -7,6 +7,7 @@ import trio
 
 from rsup.config.states import State
 from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.requests.control import DRAW_TIME
 from rsup.supervisor.run.courier import KEY_QUIET
 from rsup.supervisor.run.parts import Parts
 from rsup.supervisor.state.dialog import Dialog, next_key, read_dialog
@@ -26,6 +27,11 @@ class Dialogs:
         return dialog and {"dialog": self._id(dialog), **dialog._asdict(), "since": self._parts.observer.since}
 
     async def answer(self, choice: str, wanted: str | None) -> Json:
+        if not wanted and self._open():
+            with self._parts.observer.looking_closely():
+                await self._parts.observer.read.until(
+                    self._is_drawn, self._parts.observer.since + DRAW_TIME - time.time()
+                )
         if not (dialog := self._open()):
             raise RsupError("no dialog is open, so nothing was pressed")
         wanted, keyboard = wanted or self._id(dialog), self._parts.keyboard
@@ -41,11 +47,11 @@ class Dialogs:
         """Each key is written in the same instant as a look that finds the wanted dialog."""
         observer = self._parts.observer
         for _ in range(most_moves + 1):
-            now = self._require(wanted)
+            now, starts = self._require(wanted), observer.starts
             assert observer.profile  # only a profile can read a dialog
             self._parts.display.to_agent.write(next_key(now, observer.profile, index))
             self._answers += now.selected == index
-            changed = await observer.read.until(lambda: self._read() != now, KEY_PATIENCE)
+            changed = await observer.read.until(lambda: self._read() != now or observer.starts != starts, KEY_PATIENCE)
             if now.selected == index and changed:
                 return
             if now.selected == index:
@@ -54,6 +60,10 @@ class Dialogs:
                 break
             await observer.read.until(lambda: self._is_whole(wanted), KEY_PATIENCE)
         raise RsupError("the dialog did not follow the arrow keys, so Enter was not pressed; use `rsup attach`")
+
+    def _is_drawn(self) -> bool:
+        dialog = self._read()
+        return not dialog or bool(dialog.choices)
 
     def _is_whole(self, wanted: str) -> bool:
         dialog = self._read()
@@ -73,13 +83,16 @@ class Dialogs:
         observer = self._parts.observer
         if observer.state is not State.PROMPT:
             return None
-        dialog = read_dialog(observer.view, observer.profile) if observer.profile else None
+        # Until the dialog has taken the composer's place, what looks like choices is part of the conversation.
+        drawn = observer.reading.composer is None
+        dialog = read_dialog(observer.view, observer.profile) if observer.profile and drawn else None
         report = observer.view.report
         return dialog or Dialog((report and report.message) or "(rsup cannot read this dialog)", (), None, "")
 
     def _id(self, dialog: Dialog) -> str:
         """Differs for another dialog, and for the same question asked again, which may follow with no gap."""
-        moment = (self._parts.observer.since, self._parts.keyboard.typed_at, self._answers)
+        observer = self._parts.observer
+        moment = (observer.since, observer.starts, self._parts.keyboard.typed_at, self._answers)
         return f"ask_{zlib.crc32(repr((moment, dialog._replace(selected=None))).encode()):08x}"
 
 

@@ -16,7 +16,7 @@ WINSIZE = struct.Struct("HHHH")  # rows, columns, and both in pixels
 DETACHED_SIZE = (40, 120, 0, 0)
 LARGEST_SIDE = 2000
 # What tells which kind of notification a terminal shows.
-TERMINAL_VARIABLES = ("TERM", "TERM_PROGRAM", "LC_TERMINAL", "KITTY_WINDOW_ID", "VTE_VERSION", "TMUX", "STY")
+TERMINAL_VARIABLES = ("TERM", "TERM_PROGRAM", "LC_TERMINAL", "KITTY_WINDOW_ID", "VTE_VERSION", "TMUX", "STY", "ZELLIJ")
 
 Size = tuple[int, ...]
 
@@ -34,12 +34,15 @@ def set_size(fd: int, new: Size) -> None:
     fcntl.ioctl(fd, termios.TIOCSWINSZ, WINSIZE.pack(*new))
 
 
+def variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in TERMINAL_VARIABLES if name in os.environ}
+
+
 def describe() -> Json:
     """What a supervisor needs to know of this terminal, also to clean up after a client that is killed."""
-    env = {name: os.environ[name] for name in TERMINAL_VARIABLES if name in os.environ}
     *flags, characters = termios.tcgetattr(0)
     settings = [*flags, [each if isinstance(each, int) else ord(each) for each in characters]]
-    return {"size": size(0), "env": env, "tty": os.ttyname(0), "settings": settings}
+    return {"size": size(0), "env": variables(), "tty": os.ttyname(0), "settings": settings}
 
 
 def write(data: bytes) -> None:

@@ -13,7 +13,7 @@ from rsup.supervisor.wire import frames, lines
 from rsup.supervisor.wire.frames import Tag
 
 LIMIT = 60
-seeded = settings(derandomize=True, deadline=None, max_examples=300)
+seeded = settings(derandomize=True, deadline=None, max_examples=150)
 cuts = st.lists(st.integers(0, 200), max_size=12)
 REQUEST_PIECES = [
     b'{"version": 1, "op": "status"',

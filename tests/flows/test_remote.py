@@ -1,0 +1,123 @@
+"""Looking at agents and acting on them from outside: capture, asks, answer, wait, events, stop and --create."""
+
+import json
+import os
+import signal
+
+import psutil
+
+from tests.team import RSUP, is_gone, until
+
+
+def answers(agent):
+    return [event["text"] for event in agent.events("answer")]
+
+
+def refusal(done):
+    return done.returncode, done.stderr.removeprefix("rsup: ")[:24]
+
+
+def test_a_script_can_follow_a_dialog_and_answer_it(team):
+    agent = team.start(detached=True)
+    assert team.ok("asks") == "No dialog is open.\n"
+    assert refusal(team.run("answer", "st1", "1")) == (1, "no dialog is open, so no")
+    following = team.popen("events", "--follow", "--json", "-n", "1")
+    assert json.loads(following.stdout.readline())["state"] == "idle"
+    waiting = team.popen("wait", "st1", "--until", "prompt", "--until", "failed")
+    team.message("st1", "{ask}")
+    assert (waiting.communicate()[0], waiting.returncode) == ("st1 is prompt\n", 0)
+    late = team.run("wait", "st1", "--until", "idle", "--timeout", "0.1s")
+    assert (late.returncode, late.stderr) == (124, "st1 is still prompt\n")
+
+    plain, coloured = team.ok("capture", "st1"), team.ok("capture", "st1", "--ansi")
+    assert "\n❯ 1. Yes\n  2. No\n" in plain and "\x1b" not in plain and "36m❯ 1. Yes" in coloured
+    assert team.ok("asks", "st1") == "st1: Do you want to proceed?\n  1. Yes\n  2. No\n"
+    assert refusal(team.run("answer", "st1", "3")) == (2, "'3' is not exactly one o")
+    assert team.ok("answer", "st1", "n") == "st1: Do you want to proceed? → No\n"
+    assert answers(agent) == ["No"]
+
+    waiting = team.popen("wait", "st1", "--until", "prompt")
+    agent.wait_state("idle")
+    team.ok("stop", "st1")
+    assert (waiting.communicate()[1], waiting.returncode) == ("rsup: st1 has exited\n", 1)
+    events = []
+    while not events or events[-1].get("state") != "exited":
+        events.append(json.loads(following.stdout.readline()))
+    following.send_signal(signal.SIGINT)
+    assert (following.communicate()[1], following.returncode) == ("", 0)
+    states = [event["state"] for event in events if event["type"] == "peer"]
+    assert [state for state in states if state in ("prompt", "idle", "exited")] == ["prompt", "idle", "exited"]
+    assert [event["outcome"] for event in events if event["type"] == "message"][-1] == "delivered"
+
+
+def test_only_the_dialog_that_was_shown_is_answered_and_only_once(team):
+    agent, other = team.start(), team.start(detached=True)
+    agent.terminal.type("{ask}{ask}{ask}\r")
+    agent.wait_state("prompt")
+    [first] = team.json("asks")
+    agent.terminal.type("2")
+    agent.wait(lambda: len(agent.events("dialog")) == 2)
+
+    # Another agent may look, which shows the user nothing, and may not answer.
+    ran = other.run("rsup asks; env -i $(which rsup) answer st1 1; rsup stop st1; rsup resume --all; rsup attach st1")
+    assert "1. Yes" in ran["stdout"] and ran["stderr"].count("is for the user alone") == 4
+    for words in ([], [], ["--dialog", first["dialog"]]):
+        assert refusal(team.run("answer", "st1", "1", *words)) == (1, "that dialog is no longer")
+
+    [second] = team.json("asks")
+    racing = [team.popen("answer", "st1", "yes", "--dialog", second["dialog"]) for _ in range(3)]
+    assert sorted(process.communicate() and process.returncode for process in racing) == [0, 1, 1]
+    assert answers(agent) == ["No", "Yes"]
+
+
+def test_stop_is_polite_then_firm_and_leaves_no_process(team):
+    said = team.path("said")
+    polite = f"trap 'echo goodbye >{said}; exit' TERM; (setsid sleep 100 &); env -i sleep 100 & wait"
+    stubborn = "trap '' TERM HUP; setsid sleep 100 & sleep 100"
+    for name, script in (("polite", polite), ("stubborn", stubborn), ("frozen", "sleep 100; :"), ("spared", "cat")):
+        team.ok("run", "-d", "--name", name, "sh", "-c", script)
+    peers = {peer["name"]: peer for peer in team.json("peers")}
+
+    def processes_of(name):
+        supervisor = psutil.Process(peers[name]["supervisor_pid"])
+        everyone = psutil.process_iter(["environ"])
+        door = peers[name]["socket"].removesuffix("socket") + "door"
+        loose = [process for process in everyone if (process.info["environ"] or {}).get("RSUP_DOOR") == door]
+        return {supervisor, *supervisor.children(recursive=True), *loose}
+
+    def started():
+        found = set().union(*map(processes_of, ("polite", "stubborn", "frozen")))
+        return found if sum(process.name() == "sleep" for process in found) == 5 else None
+
+    doomed = until(started)
+    os.kill(peers["frozen"]["supervisor_pid"], signal.SIGSTOP)
+    assert team.ok("stop", "polite", "stubborn", "frozen", "polite").split()[::2] == ["polite", "stubborn", "frozen"]
+    assert [process for process in doomed if not is_gone(process.pid)] == []
+    assert (said.read_text(), team.running()) == ("goodbye\n", {"spared"})
+    assert refusal(team.run("stop", "polite")) == (1, "polite is not running; `")
+    assert refusal(team.run("stop")) == (2, "give a NAME, or --all\n")
+
+
+def test_stop_all_finishes_from_a_shell_that_it_ends(team):
+    team.ok("run", "-d", "sh", "-c", f"(setsid sh -c 'echo $$ >{(file := team.path('pid'))}; exec sleep 100' &); cat")
+    shell = team.terminal(RSUP, "run", "sh", "-i", env={"PS1": "prompt$ "})
+    shell.wait("prompt")
+    shell.type("rsup stop --all\r")
+    loose = int(until(lambda: file.exists() and file.read_text()))
+    until(lambda: is_gone(loose) and not team.running() and not shell.child.isalive())
+
+
+def test_create_starts_one_recipient_which_outlives_its_creator(team):
+    assert "no other standin runs" in team.run("message", "standin", "hello").stderr
+    racing = [team.popen("message", "--create", "standin", "--json", "hello") for _ in range(1)]
+    receipts = [json.loads(process.communicate()[0])[0] for process in racing]
+    assert [receipt["to"] for receipt in receipts] == ["st1"] * len(racing)
+    for receipt in receipts:
+        team.wait_status(receipt["message_id"], "delivered")
+    team.ok("send", "st1", "{run rsup message --create standin from my maker}")
+    until(lambda: "st2" in team.running())
+    until(lambda: "> [#st1] from my maker" in team.ok("capture", "st2"))
+    team.ok("stop", "st1")
+    assert team.ok("message", "st2", "--wait", "{say alive}") == "alive\n"
+    missing = team.run("message", "--create", "codex", "hello")
+    assert (missing.returncode, missing.stderr) == (1, "rsup: could not start codex: codex: command not found\n")

@@ -1,0 +1,204 @@
+"""What the socket and the door do with requests that are wrong, slow, late, or somebody else's."""
+
+import contextlib
+import fcntl
+import json
+import os
+import random
+import re
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from inspect import signature
+from pathlib import Path
+
+import pytest
+
+from rsup.supervisor.requests.table import MODULE_OF
+from rsup.supervisor.run import doorman, server
+from rsup.supervisor.store import bells
+from rsup.supervisor.wire import frames, lines, link
+from rsup.supervisor.wire.frames import Tag
+from tests.team import PATIENCE, until
+
+WRONG = {
+    b"": "empty",
+    b" \n": "empty",
+    b"status\n": "malformed",
+    b"\xff\xfe\xfd\n": "malformed",
+    b"[" * 50_000 + b"\n": "malformed",
+    b'["status"]\n': "malformed",
+    b'{"version": 1, "op": 7}\n': "malformed",
+    b'{"version": 1, "op": "status", "x": NaN}\n': "malformed",
+    b'{"version": 1, "op": "status", "arguments": {"x": 1}}\n': "malformed",
+    b'{"version": 2, "op": "status"}\n': "speaks version 1",
+    b'{"version": 1, "op": "run"}\n': "unknown request",
+}
+ODD_VALUES = [None, True, 0, -1, 2**63 - 1, 10**30, 0.01, -1e300, "", "st1", "user", "msg_", "\ud800", "\0", "aGk="]
+ODD_VALUES += ["../x", "x" * 5000, [], ["st1"], [""], ["exited"], [[]], {}, {"a": 1}]
+# Calls the socket as a program of its own would. With a uid, it first becomes that user.
+CALL = """
+import os, socket, sys
+os.chdir(os.path.dirname(sys.argv[1]))
+os.setuid(int(sys.argv[2]))
+for request in sys.argv[3:]:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect("socket")
+        try:
+            connection.sendall(request.encode() + b"\\n")
+        except BrokenPipeError:
+            pass
+        print(connection.recv(9999).decode(), end="")
+"""
+
+
+@pytest.fixture
+def agent(team):
+    agent = team.start(detached=True)
+    agent.socket = Path(agent.peer()["socket"])
+    agent.door = agent.socket.with_name("door")
+    return agent
+
+
+def request(op, **arguments):
+    return lines.encode({"version": 1, "op": op, **arguments})
+
+
+def connect(path):
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(PATIENCE)
+    with link.address(path) as name:
+        connection.connect(name)
+    return connection
+
+
+def by_socket(agent, data, finish=True):
+    with connect(agent.socket) as connection:
+        with contextlib.suppress(OSError):  # a refusal may come before all is sent
+            connection.sendall(data)
+            if finish:
+                connection.shutdown(socket.SHUT_WR)
+        return json.loads(connection.makefile("rb").readline())
+
+
+def by_door(agent, data, finish=True):
+    token = os.urandom(8).hex()
+    ask, answer = agent.door / f"{token}.ask", agent.door / f"{token}.answer"
+    os.mkfifo(ask)
+    os.mkfifo(answer)
+    with open(os.open(answer, os.O_RDONLY | os.O_NONBLOCK)) as answering:
+        reader = lines.Reader(answering.fileno())
+        bells.ring(agent.door / "bell", f"{token}\n".encode())
+        if not (greeting := json.loads(reader.line(lines.deadline_in(PATIENCE))))["ok"]:
+            return greeting
+        with open(ask, "wb", buffering=0) as asking:
+            with contextlib.suppress(BrokenPipeError):
+                asking.write(data)
+            if finish:
+                asking.close()
+            return json.loads(reader.line(lines.deadline_in(PATIENCE)))
+
+
+def test_empty_malformed_oversized_and_slow_requests_get_a_reason_and_hold_up_nobody(agent):
+    with ThreadPoolExecutor() as pool:
+        slow = [pool.submit(way, agent, b'{"version": 1', finish=False) for way in (by_socket, by_door)]
+        for way, limit in ((by_socket, server.LARGEST_REQUEST), (by_door, doorman.LARGEST_REQUEST)):
+            for data, reason in {**WRONG, b" " * (limit + 1): "oversized"}.items():
+                answer = way(agent, data)
+                assert (answer["ok"], answer["exit_code"], reason in answer["error"]) == (False, 2, True), answer
+            assert way(agent, request("status"))["ok"]
+        assert [future.result()["error"].partition(":")[0] for future in slow] == ["slow request"] * 2
+
+
+def test_no_odd_argument_causes_a_fault(agent):
+    """The `team` fixture fails a test in which a supervisor logs one."""
+    chance = random.Random(6)
+
+    def odd_arguments(function):
+        """Some of those that it takes, mostly of the right type, since a wrong type gets no further than the check."""
+        given = {}
+        for name, parameter in signature(function).parameters.items():
+            if parameter.kind is parameter.KEYWORD_ONLY and (
+                parameter.default is parameter.empty or chance.random() < 0.2
+            ):
+                kind = re.search(r"tuple|dict|str|bytes|bool|int|float|$", str(parameter.annotation))[0]
+                fits = [
+                    value
+                    for value in ODD_VALUES
+                    if type(value).__name__ == {"tuple": "list", "bytes": "str"}.get(kind, kind)
+                ]
+                given[name] = chance.choice(fits if fits and chance.random() < 0.9 else ODD_VALUES)
+        return {name: value for name, value in given.items() if name not in ("wait", "follow", "create")}
+
+    answers = []
+    for _ in range(12):
+        for op in ("status", "capture", "answer", "send", "notify", "attach"):
+            answers.append(by_socket(agent, request(op, **odd_arguments(getattr(server.Server, op)))))
+        for op, module in MODULE_OF.items():
+            function = getattr(import_module(f"rsup.supervisor.requests.{module}"), op)
+            answers.append(by_door(agent, request(op, arguments=odd_arguments(function))))
+    assert [answer for answer in answers if "a fault in" in answer.get("error", "")] == []
+    assert {answer["ok"] for answer in answers} == {True, False}
+
+
+def test_requests_during_shutdown_get_a_reason(team, agent):
+    pid = agent.peer()["pid"]
+    with open(team.roster.folder / "lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # so that it cannot finish
+        os.kill(pid, signal.SIGKILL)
+        for way in (by_socket, by_door):
+            assert "shutting down" in until(lambda: way(agent, request("status")).get("error"))
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can call as another user")
+def test_the_socket_refuses_another_user_whatever_its_permissions(agent):
+    assert agent.socket.stat().st_mode & 0o77 == agent.socket.parent.stat().st_mode & 0o77 == 0
+    agent.socket.parent.chmod(0o711)
+    agent.socket.chmod(0o666)
+    answer = subprocess.check_output([sys.executable, "-c", CALL, agent.socket, "65534", request("capture").strip()])
+    assert json.loads(answer)["error"] == "refused: this supervisor serves uid 0 alone"
+
+
+def test_an_agent_that_calls_the_socket_is_still_an_agent(team, agent):
+    (script := team.path("call.py")).write_text(CALL)
+    deeds = [request("answer", choice="1"), request("stop"), request("attach", size=[9, 9, 0, 0])]
+    words = " ".join(f"'{data.decode().strip()}'" for data in (*deeds, request("send", text="hi")))
+    said = agent.run(f"env -i {sys.executable} {script} {agent.socket} {os.getuid()} {words}")["stdout"]
+    errors = [json.loads(line)["error"] for line in said.splitlines()]
+    assert ["for the user alone" in error for error in errors[:3]] == [True] * 3 and "rsup message" in errors[3]
+
+
+def test_the_door_opens_nothing_but_its_own_pipes(team, agent):
+    (file := team.path("file")).write_text("untouched")
+    os.mkfifo(pipe := team.path("pipe"))
+    listening = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
+    ways = [(os.symlink, file), (os.symlink, pipe), (os.link, file), (os.link, pipe)]
+    for number, (make_link, target) in enumerate(ways):
+        os.mkfifo(agent.door / f"{number:016x}.ask")
+        make_link(target, agent.door / f"{number:016x}.answer")
+        bells.ring(agent.door / "bell", b"%016x\n../../../x\n\xff\n" % number)
+        assert by_door(agent, request("whoami"))["item"]["name"] == "st1"
+    with pytest.raises(BlockingIOError):
+        os.read(listening, 1)
+    os.close(listening)
+    assert file.read_text() == "untouched"
+
+
+def test_any_program_can_attach_and_a_bad_frame_only_detaches_it(agent):
+    for bad in (
+        frames.HEADER.pack(Tag.KEYS, frames.LONGEST + 1),
+        frames.pack(Tag.RESIZE, b"x"),
+        frames.pack(Tag.SIGNAL),
+    ):
+        with connect(agent.socket) as connection, connection.makefile("rb") as stream:
+            connection.sendall(request("attach", size=[24, 80, 0, 0]))
+            assert json.loads(stream.readline()) == {"ok": True}
+            connection.sendall(frames.pack(Tag.KEYS, b"x") + frames.HEADER.pack(99, 0) + bad)
+            decoder, seen = frames.Decoder(), {}
+            while Tag.GOODBYE not in seen:
+                seen |= decoder.feed(stream.read1())
+        assert "malformed or oversized" in json.loads(seen[Tag.GOODBYE])["note"] and not agent.status().attached
+    agent.wait(lambda: "❯ xxx" in by_socket(agent, request("capture"))["screen"])

@@ -1,0 +1,101 @@
+"""Each real agent as one of a team: attach as tmux sees it, a dialog answered from outside, stop, and resume."""
+
+import shlex
+import subprocess
+
+import psutil
+import pytest
+
+from scripts import compare_tmux
+from tests.team import REAL_ARGUMENTS, REAL_KINDS, RSUP, Real, is_gone, until
+
+pytestmark = pytest.mark.real
+
+PREFIX = "C-\\"
+REFUSALS = {"opencode": "Reject"}
+FIRST = "{say **Bold**, `code` and 界.}"
+MODES = ("alternate_on", "cursor_flag", "insert_flag", "keypad_cursor_flag", "keypad_flag", "origin_flag", "wrap_flag")
+MODES += ("mouse_standard_flag", "mouse_button_flag", "mouse_all_flag", "mouse_sgr_flag", "scroll_region_lower")
+
+
+class Tmux(compare_tmux.Tmux):
+    """A server of its own, with one shell."""
+
+    def __init__(self, sandbox):
+        self._sandbox, self._size = sandbox, (30, 100)
+        self.run("new-session", "-d", "-x", "100", "-y", "30", "env PS1='prompt$ ' sh")
+        self.wait_for("prompt$")
+
+    def run(self, *words):
+        box = self._sandbox
+        command = ["tmux", "-u", "-S", "tmux", "-f", "/dev/null", *words]
+        return subprocess.check_output(command, env=box.env, cwd=box.root, text=True)
+
+    def keys(self, *keys):
+        self.run("send-keys", *keys)
+
+    def rsup(self, *words):
+        self.keys("-l", f"cd {shlex.quote(str(self._sandbox.project))}; {shlex.join([RSUP, *words])}\r")
+
+    def text(self):
+        return self.run("capture-pane", "-p")
+
+    def wait_for(self, text):
+        until(lambda: text in self.text(), explain=self.text)
+
+    def facts(self, *names):
+        return self.show(" ".join(f"{name}=#{{{name}}}" for name in names))
+
+    def picture(self):
+        return super().picture(), self.facts(*MODES, "pane_title")
+
+
+@pytest.mark.parametrize("kind", REAL_KINDS)
+def test_it_is_detached_attached_answered_stopped_and_resumed(team, kind):
+    box = team.sandbox(kind)
+    tmux, agent = Tmux(box), Real(team, "ada", None, box)
+    shell = tmux.facts(*MODES)
+    tmux.rsup("run", "--name", "ada", kind, *REAL_ARGUMENTS.get(kind, []))
+    until(team.running, explain=tmux.text)
+    agent.wait_free()
+    tmux.keys("-l", f"\x1b[200~{FIRST}\x1b[201~")
+    tmux.wait_for("界")
+    agent.wait(lambda: agent.status().draft and not agent.status().hold)
+    tmux.keys("Enter")
+    agent.wait(lambda: [turn for turn in team.json("logs", "ada") if turn["outcome"] == "completed"])
+    # The prefix key, sent through, means nothing to it: the draft around it is whole, and no dialog opens.
+    tmux.keys("x", "y", PREFIX, PREFIX, "z")
+    tmux.wait_for("xyz")
+    agent.wait_state("idle+draft")
+
+    before = tmux.picture()
+    tmux.keys(PREFIX, "d")
+    tmux.wait_for("detached from ada")
+    assert tmux.facts(*MODES) == shell
+    tmux.rsup("attach", "ada")
+    tmux.wait_for("xyz")
+    until(lambda: tmux.picture() == before, 5, lambda: f"{before!r}\n{tmux.picture()!r}")
+    tmux.keys("BSpace", "BSpace", "BSpace")
+    agent.wait_free()
+    tmux.keys(PREFIX, "d")
+
+    # Refusing takes the arrow keys, and only then does the same command run.
+    for choice, runs in ((REFUSALS.get(kind, "No"), False), ("1", True)):
+        team.message("ada", "{ask}" if kind == "codex" else "{run touch asked}")
+        team.ok("wait", "ada", "--until", "prompt", "--timeout", "60s")
+        [dialog] = team.json("asks")
+        print(dialog)
+        assert "touch asked" in dialog["question"] + dialog["detail"], team.ok("capture", "ada")
+        team.ok("answer", "ada", choice)
+        agent.wait_free()
+        assert (box.project / "asked").exists() == runs
+
+    supervisor = psutil.Process(agent.peer()["supervisor_pid"])
+    started = [supervisor, *supervisor.children(recursive=True)]
+    team.ok("stop", "ada")
+    assert [process for process in started if not is_gone(process.pid)] == []
+    waiting = team.message("ada", "while you were away")
+    tmux.rsup("resume", "-d", "ada")
+    team.wait_status(waiting["message_id"], "delivered")
+    agent.wait(lambda: "while you were away" in agent.prompts()[-1])
+    assert FIRST in box.model.instructions() and "You are ada" in box.model.instructions()
