@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
@@ -51,6 +51,7 @@ class Top(App[str]):
         self._note = Static(id="note")
         self._snapshot: Snapshot | None = None
         self._viewed: tuple[object, ...] | None = None
+        self._heard: set[Hashable] = set()
         self._trouble = self._unsent = ""
         self._opening_note = note
 
@@ -73,10 +74,11 @@ class Top(App[str]):
             self._say(trouble)
         if isinstance(event.news, str):
             return
-        before, now = self._snapshot, event.news._replace(peers=words.in_order(event.news.peers))
-        self._snapshot = now
-        for text in words.news(before, now) if before else ():
+        fresh = {key: text for key, text in words.news(event.news) if key not in self._heard}
+        self._heard.update(fresh)
+        for text in filter(None, dict.fromkeys(fresh.values())) if self._snapshot else ():
             self.tell_terminal(notification(f"rsup: {text}", self._method, os.environ))
+        now = self._snapshot = event.news._replace(peers=words.in_order(event.news.peers))
         self._agents.border_title = words.summary(now)
         self._draw_agents()
         self._agents.select(self._agents.selected or next((peer["name"] for peer in now.peers), None))
@@ -101,6 +103,8 @@ class Top(App[str]):
             self._view.show([Text(words.why_no_screen(peer) if peer else NOBODY)])
             return
         async for screen in feed.screens(peer["socket"]):
+            if screen is None:
+                self._feed.look_again()
             self._view.show([Text(words.why_no_screen(peer))] if screen is None else words.screen_lines(screen))
 
     def action_attach(self) -> None:

@@ -14,7 +14,7 @@ from rsup.supervisor.errors import RsupError, Unreachable
 from rsup.supervisor.messages import roll, watch
 from rsup.supervisor.requests import looking, records
 from rsup.supervisor.requests.context import Caller, Context
-from rsup.supervisor.store import mail, turns
+from rsup.supervisor.store import bells, mail, turns
 from rsup.supervisor.wire import lines, link
 from rsup.supervisor.wire.lines import Json
 
@@ -47,9 +47,15 @@ class Feed:
     def __init__(self, caller: Caller, report: Callable[[Snapshot | str], object]) -> None:
         self._caller, self._report = caller, report
         self._stopping = threading.Event()
+        self._bell: Path | None = None
         self._hangup, self._line = socket.socketpair()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
+
+    def look_again(self) -> None:
+        """For what leaves no event, such as a supervisor that stops answering."""
+        if self._bell:
+            bells.ring(self._bell)
 
     def close(self) -> None:
         self._stopping.set()
@@ -68,6 +74,7 @@ class Feed:
 
     def _follow(self) -> None:
         with self._caller.context() as context, watch.watching(context.store.roster) as watcher:
+            self._bell = context.store.roster.watchers / watcher.token
             while True:
                 running = roll.running(context.store)  # first: one that dies after this still ends the wait
                 snapshot = Snapshot(looking.list_peers(context), _conversation(context))

@@ -1,7 +1,7 @@
 """Turns facts into the lines of `rsup top`. Nothing is told by colour alone."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby
 
 from rich.text import Text
@@ -46,16 +46,15 @@ def summary(snapshot: Snapshot) -> str:
     return " · ".join(parts)
 
 
-def news(before: Snapshot, now: Snapshot) -> Iterator[str]:
-    """What the user should be told of. An attached agent's supervisor tells its own terminal."""
-    known = {(peer["name"], peer["state"], peer["since"]) for peer in before.peers}
-    unheard = {peer["name"] for peer in before.peers if not peer["answering"]}
-    for peer in now.peers:
-        fresh = (peer["name"], peer["state"], peer["since"]) not in known and peer["name"] not in unheard
-        if fresh and peer["state"] in NEWS and not peer["attached"]:
-            yield f"{peer['name']} {NEWS[peer['state']]}"
-    seen = {entry.id for entry in before.conversation}
-    yield from {f"{entry.sender} wrote to you" for entry in _unread(now) if entry.id not in seen}
+def news(snapshot: Snapshot) -> Iterator[tuple[Hashable, str]]:
+    """What the user should hear of, each under a key that lasts as long as it does.
+
+    The text is empty for an attached agent, whose supervisor tells its own terminal.
+    """
+    for peer in snapshot.peers:
+        if peer["state"] in NEWS:
+            yield (peer["name"], peer["since"]), "" if peer["attached"] else f"{peer['name']} {NEWS[peer['state']]}"
+    yield from ((entry.id, f"{entry.sender} wrote to you") for entry in _unread(snapshot))
 
 
 def agent_lines(peers: Sequence[Json], now: float) -> list[Text]:

@@ -137,9 +137,10 @@ def test_only_the_dialog_that_was_shown_is_answered(team, drive):
 def test_a_stuck_supervisor_is_shown_while_the_rest_works_and_unsent_text_is_kept(team, drive):
     stuck, other = team.start(detached=True), team.start(detached=True)
     supervisor = stuck.peer()["supervisor_pid"]
-    os.kill(supervisor, signal.SIGSTOP)
 
     async def scenario(desk):
+        await desk.sees(r"^> +st1 (?s:.*)stand-in · ready")
+        os.kill(supervisor, signal.SIGSTOP)
         await desk.sees(r"^> ! st1 +standin +stuck(?s:.*)^st1's supervisor does not answer")
         await desk.press("s", *"hi", "enter")
         await desk.sees("did not answer in time")

@@ -71,7 +71,7 @@ def test_real_agents_are_watched_written_to_answered_and_attached(team):
     top.type("j")
     sees("cx1's screen")
     write("{ask}")
-    sees(r"^> ! cx1 +codex +prompt.*\n +cc1")
+    sees(r"^> ! cx1 +codex +prompt.*\n +cc1(?s:.*)enter to confirm")
     top.type("a")
     sees(r"cx1 asks(?s:.*)│ 1\. Yes")
     top.type("1")
