@@ -72,8 +72,12 @@ def rsup(local: bool, db: Path | None) -> None:
 
 def main() -> None:
     gc.freeze()  # at exit, the collector would walk all that is loaded by now
+    run(sys.argv[1:])
+
+
+def run(words: list[str]) -> None:
     try:
-        rsup(prog_name="rsup")
+        rsup(words, prog_name="rsup")
     except (RsupError, ConfigError, OSError) as error:
         click.echo(f"rsup: {printable(str(error), keep_lines=True)}", err=True)
         sys.exit(getattr(error, "exit_code", 1))

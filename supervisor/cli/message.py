@@ -103,12 +103,13 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
       list, show, edit, steer, interrupt, requeue, cancel, clear
     """
     given = _given_flags(context)
-    if not words and not flags["thread"]:
+    in_thread = "--thread" in given
+    if not words and not in_thread:
         return _without_target(context, given)
     _check_flags(given)
-    _check_wait(context.meta["after --wait"], len(words) + bool(flags["thread"]))
-    target, text = (None, words) if flags["thread"] else (_target(words[0], given), words[1:])
-    if not text and not flags["stdin"] and not flags["file"]:
+    _check_wait(context.meta["after --wait"], len(words) + in_thread)
+    target, text = (None, words) if in_thread else (_target(words[0], given), words[1:])
+    if not text and not given & {"--stdin", "--file"}:
         raise UsageError(
             f'there is no text, so nothing was sent. The form is: rsup message {target or "--thread ID"} "text"'
         )

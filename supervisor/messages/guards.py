@@ -1,5 +1,6 @@
 """What a message may not be or do. Each refusal says what the sender can do instead. No rate limit binds the user."""
 
+import codecs
 import time
 from collections.abc import Mapping, Sequence
 from itertools import product
@@ -20,7 +21,7 @@ BY_PAIR = f"{BY_AGENTS} AND sender_id = ? AND recipient_id = ?"
 def check_body(body: bytes) -> None:
     if len(body) > LARGEST_BODY:
         raise RsupError("the body is over the limit of 16 MiB, so nothing was sent; send the path of a file instead")
-    if not body.strip():
+    if not body.removeprefix(codecs.BOM_UTF8).strip():
         raise UsageError("the text is empty, so nothing was sent")
 
 
@@ -88,7 +89,7 @@ def check_conditions(store: Store, recipients: Sequence[Peer], conditions: Seque
     for message in mail.held(store):
         for condition in message.conditions:
             holds.setdefault(message.recipient_id, []).append((names.get(condition.peer, ""), message))
-    awaited = {names.get(condition.peer) for condition in conditions}
+    awaited = {names.get(condition.peer) for condition in conditions if not condition.state}
     if len(mutual := [peer.name for peer in recipients if peer.id in awaited]) > 1:
         raise RsupError(f"not sent: the copies to {' and '.join(mutual)} would wait on each other")
     for recipient, condition in product(recipients, conditions):

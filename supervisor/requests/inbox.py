@@ -11,7 +11,7 @@ from rsup.supervisor.wire.lines import Json
 
 def read_inbox(context: Context, *, thread: str | None = None, peek: bool = False) -> Iterator[Json]:
     store = context.store
-    unread = _unread(context, threads.find(store, thread).id if thread else None)
+    unread = _unread(context, None if thread is None else threads.find(store, thread).id)
     if peek or not unread:
         yield from (_shown(context, message) for message in unread)
         return

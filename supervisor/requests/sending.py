@@ -50,7 +50,7 @@ def send(
         guards.require_user(context.caller, "--force" if force else "--no-from")
     conditions = _conditions(context, after, when)
     compact_above = _threshold(smart_compact) if smart_compact else None
-    thread_id = threads.find(store, thread).id if thread else None
+    thread_id = None if thread is None else threads.find(store, thread).id
     audience = _audience(context, target, thread_id, channel, every, create)
     if wait and audience.selector == "@all":  # those that only have an inbox have no turns to wait for
         audience = audience._replace(peers=[peer for peer in audience.peers if peer.running] or audience.peers)

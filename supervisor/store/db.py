@@ -8,7 +8,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple, Self, TypeVar
 
 from rsup.config.paths import Roster, make_private
@@ -67,7 +67,7 @@ class Store:
             elif found > FORMAT and not or_newer:
                 raise self._error(f"has format {found}, and this rsup knows {FORMAT}. {NEWER}")
         except StoreError:
-            self.close()
+            self._close_untouched()
             raise
 
     def __enter__(self) -> Self:
@@ -146,6 +146,16 @@ class Store:
         if not found:
             raise RsupError(f"no {table.removesuffix('s')} has the id {given}")
         return found[0]
+
+    def _close_untouched(self) -> None:
+        """The last connection to close folds a crash's log into the file, unless that connection is read-only."""
+        with ExitStack() as last:
+            with suppress(OSError, sqlite3.Error):
+                if os.path.getsize(f"{self.roster.store}-wal"):
+                    reader = sqlite3.connect(f"{self.roster.store.as_uri()}?mode=ro", timeout=0, uri=True)
+                    last.callback(reader.close)
+                    reader.execute("PRAGMA user_version")
+            self.close()
 
     def _format(self) -> int:
         [(application, version, tables)] = self.run(

@@ -44,7 +44,7 @@ MIGRATIONS = (
     CREATE INDEX messages_awaited ON messages (wait) WHERE wait IS NOT NULL;
     CREATE INDEX messages_by_agents ON messages (created_at) WHERE NOT by_user AND kind = 'message';
     CREATE INDEX messages_by_pair ON messages (recipient_id, sender_id, created_at);
-    CREATE INDEX messages_by_recipient ON messages (recipient_id);
+    CREATE INDEX messages_by_recipient ON messages (recipient_id, status);
     CREATE INDEX messages_by_lane ON messages (channel, from_channel, kind, status);
     CREATE INDEX messages_by_body ON messages (body_id);
     CREATE INDEX messages_held ON messages (seq) WHERE ready_at IS NULL AND status = 'queued';

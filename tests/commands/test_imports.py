@@ -1,0 +1,57 @@
+"""Imports point one way: command line, running an agent, state and messages, then vt and config."""
+
+import ast
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+# A package may import only from later rows. The modules that lie loose in supervisor/ are the row `*`.
+LAYERS = [
+    {"cli"},
+    {"top", "mcp", "doctor", "demo", "setup"},
+    {"run"},
+    {"requests", "launch", "keyboard"},
+    {"state", "messages"},
+    {"wire"},
+    {"store"},
+    {"*"},
+    {"vt", "config"},
+]
+HEAVY = {"trio", "pyte", "textual", "mcp"}
+
+
+def package_of(module):
+    first, second, *_ = [*module.split("."), ""]
+    return first if first != "supervisor" else second if (ROOT / first / second).is_dir() else "*"
+
+
+def imports():
+    for file in (file for top in ("supervisor", "vt", "config") for file in (ROOT / top).rglob("*.py")):
+        own = ".".join(file.relative_to(ROOT).with_suffix("").parts)
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert not getattr(node, "level", 0), f"{own} has a relative import"
+                start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from ((own, start + alias.name) for alias in node.names)
+
+
+def test_imports_point_one_way():
+    row = {package: number for number, packages in enumerate(LAYERS) for package in packages}
+    edges = [(own, name.removeprefix("rsup.")) for own, name in imports() if name.startswith("rsup.")]
+    crossing = [(own, name) for own, name in edges if package_of(own) != package_of(name)]
+    assert crossing and not [edge for edge in crossing if row[package_of(edge[0])] >= row[package_of(edge[1])]]
+
+
+def test_what_decides_knows_nothing_of_trio():
+    users = {package_of(own) for own, name in imports() if name.partition(".")[0] == "trio"}
+    assert "run" in users and not users & {"vt", "config", "state", "messages", "store", "keyboard", "requests"}
+
+
+def test_short_commands_load_nothing_heavy_from_a_shell_or_through_the_door(team):
+    agent = team.start(detached=True)
+    for words in ("peers", "message user hi"):
+        plain = team.run(*words.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
+        inside = agent.run(f"PYTHONPROFILEIMPORTTIME=1 rsup {words} 2>{(log := team.path('imports'))}")
+        assert (plain.returncode, inside["code"]) == (0, 0)
+        for report in (plain.stderr, log.read_text()):
+            loaded = {line.split()[-1].partition(".")[0] for line in report.splitlines()}
+            assert "click" in loaded and not loaded & HEAVY

@@ -1,0 +1,1 @@
+from tests.messages.office import office  # noqa: F401
