@@ -26,6 +26,7 @@ class Rule(NamedTuple):
 
     state: State
     composer: bool | None = None  # whether the composer is on the screen, with the cursor in it
+    previous: re.Pattern[str] | None = None  # the state that was read last
     report: re.Pattern[str] | None = None  # the state in the last status report; empty if there is none
     message: re.Pattern[str] | None = None  # that report's message
     title: re.Pattern[str] | None = None
@@ -40,6 +41,7 @@ class Dialogs(NamedTuple):
     question: re.Pattern[str]
     top: re.Pattern[str] | None = None  # the row above a dialog
     frame: re.Pattern[str] | None = None  # what to drop from each row
+    pointer: re.Pattern[str] | None = None  # what stands before the selected choice in a list with no numbers
     buttons: re.Pattern[str] | None = None  # choices side by side, two spaces or more apart
 
 

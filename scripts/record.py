@@ -28,7 +28,7 @@ LOOKS = {
     "status": {
         "claude": {"statusLine": {"type": "command", "command": STATUS_LINE}},
         "codex": 'status_line = ["git-branch", "context-remaining", "model-name"]\nterminal_title = ["project"]',
-        "gemini": {"ui": {"hideFooter": True, "dynamicWindowTitle": False, "loadingPhrases": "witty"}},
+        "gemini": {"ui": {"hideFooter": True, "dynamicWindowTitle": False, "hideBanner": True, "hideTips": True}},
         "opencode": {"theme": "gruvbox"},
     },
     "vim": {
@@ -79,7 +79,11 @@ def forget(sandbox: Sandbox, agent: str, what: str) -> None:
             if path.exists():
                 path.write_text(path.read_text().replace(str(sandbox.project), "/elsewhere"))
         return
-    for name in (".claude.json", SETTINGS[agent], ".config/opencode/opencode.json"):
+    if agent == "claude":  # Its very first screens need a network. This asks whether to use the key.
+        state = json.loads((home / ".claude.json").read_text())
+        (home / ".claude.json").write_text(json.dumps(state | {"customApiKeyResponses": {}}))
+        return
+    for name in (SETTINGS[agent], ".config/opencode/opencode.json"):
         (home / name).unlink(missing_ok=True)
     sandbox.env = {name: value for name, value in sandbox.env.items() if not name.endswith("_API_KEY")}
 

@@ -24,7 +24,7 @@ QUOTES = [
 ]
 ASKS = {"codex": "{ask}"}
 MENUS = {
-    "claude": ["/model", "/permissions", "/config", "/help", "/resume", "/theme"],
+    "claude": ["/model", "/permissions", "/config", "/help", "/resume", "/theme", "/login"],
     "codex": ["/model", "/permissions", "/theme", "/resume"],
     "gemini": ["/model", "/settings", "/theme", "/resume"],
     "opencode": ["/models", "/sessions", "/themes", "/help"],
@@ -56,7 +56,8 @@ class Tour:
             if first == "login":
                 return False
             self.press(DOWN, "prompt")
-            self.press("\x1b[A", "prompt")
+            if self.agent != "claude":  # whose first choice is to leave
+                self.press("\x1b[A", "prompt")
             self.terminal.type("\r")
         self.settle("idle", 10)
         self.insert_mode()
@@ -118,7 +119,7 @@ class Tour:
         self.settle(state, max(end - time.time(), 0) + 2)
 
     def stop(self) -> None:
-        for _ in range(2 if self.agent == "opencode" or (self.vim and self.agent != "gemini") else 1):
+        for _ in range(2 if self.agent == "opencode" or self.vim else 1):
             self.terminal.type(ESC)
             time.sleep(0.6)
         self.settle(None)
@@ -266,7 +267,7 @@ def shell(tour: Tour) -> None:
     tour.press("!", "shell")
     tour.press("ls", "shell+draft")
     tour.press("\x7f\x7f", "shell")
-    tour.press(ESC if tour.agent == "gemini" else "\x7f", "idle")
+    tour.press("!" if tour.agent == "gemini" else "\x7f", "idle")
 
 
 @scene

@@ -9,7 +9,7 @@ from rsup.vt.text import width
 from rsup.vt.view import View
 
 MOST_ROWS_AFTER = 8  # with text, between a choice and the next or the screen's end
-DETAIL_ROWS = 20
+DETAIL_ROWS = 12  # if the dialog's top does not show
 MARGIN = 3  # the columns that a dialog leaves free at the right
 UP, DOWN, RIGHT, LEFT = b"\x1b[A", b"\x1b[B", b"\x1b[C", b"\x1b[D"
 
@@ -35,14 +35,14 @@ def read_dialog(view: View, profile: Profile) -> Dialog | None:
         return None
     lines = [_unframed(line, rules) for line in view.lines]
     buttons = _buttons(lines, rules)
-    choices = buttons or _numbered(lines, rules, view.columns)
+    choices = buttons or _numbered(lines, rules, view.columns) or _listed(lines, rules)
     by_colour = buttons or "selected" not in rules.choice.groupindex
-    marked = _highlighted(view, choices) if by_colour else [choice.marked for choice in choices]
+    marked = _highlighted(view, lines, choices) if by_colour else [choice.marked for choice in choices]
     if len(choices) < 2 or sum(marked) != 1:
         return None
     first = choices[0].row
     tops = [row + 1 for row in range(first) if rules.top and rules.top.search(view.lines[row])]
-    above = _unwrapped(lines[max([*tops, first - DETAIL_ROWS, 0]) : first], view.columns)
+    above = _unwrapped(lines[tops[-1] if tops else max(first - DETAIL_ROWS, 0) : first], view.columns)
     question = next((line for line in reversed(above) if rules.question.search(line)), above[0] if above else "")
     detail = "\n".join(line for line in above if line is not question)
     return Dialog(question, tuple(choice.text for choice in choices), marked.index(True), detail, bool(buttons))
@@ -89,14 +89,32 @@ def _numbered(lines: list[str], rules: Dialogs, columns: int) -> list[Choice]:
     return choices
 
 
-def _highlighted(view: View, choices: list[Choice]) -> list[bool]:
-    """Which choices have another background than their row has at its start."""
-    marked = []
-    for choice in choices:
-        runs = view.runs(choice.row)
-        shades = [run.style.bg for run in runs if run.column <= choice.column]
-        marked.append(shades[-1] not in shades[:3])
-    return marked
+def _listed(lines: list[str], rules: Dialogs) -> list[Choice]:
+    """The row with the pointer, and its neighbours that start where its text does."""
+    for pointed in _last_rows(lines, len(lines)):
+        if match := rules.pointer and rules.pointer.search(lines[pointed]):
+            aligned = {row for row, line in enumerate(lines) if len(line) - len(line.lstrip()) == match.end()}
+            first = last = pointed
+            while first - 1 in aligned:
+                first -= 1
+            while last + 1 in aligned:
+                last += 1
+            texts = {row: lines[row][match.end() :].split("  ")[0] for row in range(first, last + 1)}
+            return [Choice(row, match.end(), text, row == pointed) for row, text in texts.items()]
+    return []
+
+
+def _highlighted(view: View, lines: list[str], choices: list[Choice]) -> list[bool]:
+    """Which choices have another background than the margin before them."""
+    if not choices:
+        return []
+
+    def shade(row: int, column: int) -> str | None:
+        return next((run.style.bg for run in reversed(view.runs(row)) if run.column <= column), None)
+
+    first = lines[choices[0].row]
+    plain = shade(choices[0].row, max(len(first) - len(first.lstrip()) - 2, 0))
+    return [shade(choice.row, choice.column) != plain for choice in choices]
 
 
 def _unwrapped(lines: list[str], columns: int) -> list[str]:

@@ -16,7 +16,7 @@ REPORTED = {
     "error": State.FAILED,
 }
 STATUS_ROWS, FOOTER_ROWS = 24, 8
-PARTS = ("report", "message", "title", "mark", "status", "footer", "screen")
+PARTS = ("previous", "report", "message", "title", "mark", "status", "footer", "screen")
 
 
 class Reading(NamedTuple):
@@ -32,7 +32,7 @@ def read_state(view: View, profile: Profile | None, previous: Reading | None) ->
         return _from_report(view)
     screen = profile.screen
     found = composer.find(view, screen.composer)
-    parts = _parts(view, screen, found)
+    parts = _parts(view, screen, found) | {"previous": previous.state if previous else ""}
     focused, text = found is not None, found.text if found else None
     evidence = [f"the composer is at row {found.row + 1}" if found else "no composer has the keyboard"]
     rule = next((rule for rule in screen.rules if _holds(rule, parts, focused)), None)
