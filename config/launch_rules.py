@@ -51,9 +51,12 @@ class Launch(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """What a record means if each path in `when` matches. `step` shows that the turn goes on, `end` that it is over."""
+    """What a record means if each path in `when` matches.
 
-    role: Literal["prompt", "reply", "error", "interrupted", "step", "end", "ignore"]
+    `step` shows that the turn goes on, `end` that it is over. From `replay` until `live`, records only repeat history.
+    """
+
+    role: Literal["prompt", "reply", "error", "interrupted", "step", "end", "replay", "live", "ignore"]
     when: dict[str, re.Pattern[str]]
     text: tuple[str, ...] = ()
 
@@ -64,7 +67,7 @@ class Transcript(NamedTuple):
     rules: tuple[Rule, ...]
     time: tuple[str, ...]
     id: str
-    index: str = ""  # the pointer file, or the log
+    lookup: str = ""  # the pointer file, or the log
     mark: str = ""
     marked_line: re.Pattern[str] | None = None
     session_line: re.Pattern[str] | None = None

@@ -13,7 +13,9 @@ from rsup.config.schema import Table, overlay
 from rsup.supervisor.launch.arguments import Argument
 
 # The agents' JSON files may have comments and trailing commas. Strings are matched so that they are kept.
-NOT_JSON = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.S)
+STRING = r'("(?:[^"\\]|\\.)*")'
+COMMENT = re.compile(STRING + r"|//[^\n]*|/\*.*?\*/", re.S)
+TRAILING_COMMA = re.compile(STRING + r"|,(?=\s*[}\]])", re.S)
 
 
 class OwnSettings:
@@ -71,7 +73,9 @@ def _contents(layer: Layer, arguments: Sequence[Argument], names: Mapping[str, s
 
 def _parse(layer: Layer, text: str) -> Any:
     if layer.format == "json":
-        return json.loads(NOT_JSON.sub(lambda found: found[1] or "", text).strip() or "{}")
+        for extra in (COMMENT, TRAILING_COMMA):  # blanked, so that an error gives the right line and column
+            text = extra.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+        return json.loads(text) if text.strip() else {}
     return tomllib.loads(text) if layer.format == "toml" else text
 
 

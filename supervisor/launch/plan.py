@@ -54,7 +54,7 @@ def prepare(
             added = _add(launch, arguments, before | _placeholders(name, cwd, files), files)
             plan = Plan(program + added.argv, plan.env | added.env, added.warnings)
     changes = {key: (before.get(key), value) for key, value in plan.env.items() if before.get(key) != value}
-    return plan._replace(env=plan.env | {CHANGES: json.dumps(changes)})
+    return plan._replace(env=plan.env | {CHANGES: json.dumps(changes, sort_keys=True)})
 
 
 def _without_earlier_launch(env: Mapping[str, str]) -> dict[str, str]:

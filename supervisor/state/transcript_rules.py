@@ -47,6 +47,7 @@ class Turns:
         self._rules, self._since, self._recent = rules, since, recent
         self._held: Entry | None = None
         self._unanswered = False
+        self._replaying = False
 
     def feed(self, record: object) -> list[Entry]:
         rules = self._rules
@@ -58,7 +59,13 @@ class Turns:
         self._measure(record, at)
         if rule is None or rule.role == "ignore":
             return []
+        if rule.role == "replay" or rule.role == "live":
+            self._replaying = rule.role == "replay"
+            return []
         self.begun = self.begun or rule.role == "prompt"
+        if self._replaying:
+            self.tokens = None  # the history was rewritten, so the last count no longer holds
+            return []
         key = _words(record, *rules.key)
         if at < self._since or (key and not self._recent.is_new((rule.role, key))):
             return []

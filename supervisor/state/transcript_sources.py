@@ -19,28 +19,32 @@ from rsup.config.launch_rules import Transcript, expand
 from rsup.supervisor.state.transcript_rules import values
 
 LONGEST_LINE = 64 << 20
+REMEMBERED = 4096  # bytes
 PROMPT_TO_LOG = 2.0  # seconds; a prompt is stored up to 0.1 s before its turn is logged, longer under load
 Record = tuple[str, object]  # with the file or session that holds it
 
 
 class Tail:
-    """The whole lines that a growing file has gained. One longer than `LONGEST_LINE` comes in pieces."""
+    """The whole lines that a growing file has gained. One longer than `LONGEST_LINE` comes in pieces.
 
-    def __init__(self, path: str, offset: int = 0) -> None:
-        self._path, self._offset = path, offset
+    A file that no longer holds what was last read from it has been cut or replaced, and is read from its start.
+    """
+
+    def __init__(self, path: str, from_end: bool = False) -> None:
+        self._path, self._offset, self._last = path, 0, b""
+        if from_end:
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                file.seek(max(0, os.path.getsize(path) - REMEMBERED))
+                self._last, self._offset = file.read(), file.tell()
 
     def lines(self) -> Iterator[str]:
-        with contextlib.suppress(OSError):
-            size = os.path.getsize(self._path)
-            if size == self._offset:
-                return
-            if size < self._offset:
-                self._offset = 0
-            with open(self._path, "rb") as file:
-                file.seek(self._offset)
-                while (line := file.readline(LONGEST_LINE)).endswith(b"\n") or len(line) == LONGEST_LINE:
-                    self._offset += len(line)
-                    yield line.decode(errors="replace")
+        with contextlib.suppress(OSError), open(self._path, "rb") as file:
+            file.seek(self._offset - len(self._last))
+            if file.read(len(self._last)) != self._last:
+                self._offset, self._last = file.seek(0), b""
+            while (line := file.readline(LONGEST_LINE)).endswith(b"\n") or len(line) == LONGEST_LINE:
+                self._offset, self._last = self._offset + len(line), line[-REMEMBERED:]
+                yield line.decode(errors="replace")
 
 
 class Source:
@@ -80,7 +84,7 @@ class Pointer(Source):
 
     def _conversation(self, pid: int) -> str | None:
         try:
-            text = Path(expand(self._rules.index, {**self._names, "pid": str(pid)})).read_text("utf-8", "replace")
+            text = Path(expand(self._rules.lookup, {**self._names, "pid": str(pid)})).read_text("utf-8", "replace")
         except OSError:
             return None
         return next(map(str, values(_parse(text), self._rules.id)), None)
@@ -119,7 +123,7 @@ class Marked(Source):
 
     def _paths(self, pids: Sequence[int]) -> Sequence[str]:
         paths = glob.iglob(expand(self._rules.path, self._literal))
-        return [path for path in paths if _stat(path).st_mtime >= self._since - 2]  # some file systems round
+        return [path for path in paths if _modified(path) >= self._since - 2]  # some file systems round
 
     def _is_ours(self, path: str, line: str) -> bool:
         if path not in self._owned:
@@ -134,15 +138,15 @@ class Logged(Source):
 
     def __init__(self, rules: Transcript, names: Mapping[str, str], since: float) -> None:
         super().__init__(rules, names, since)
-        log = expand(rules.index, names)
-        self._log = Tail(log, _stat(log).st_size)
+        self._log = Tail(expand(rules.lookup, names), from_end=True)
         self._database = Path(expand(rules.path, names)).absolute()
         self._run: str | None = None
         self._cursors: dict[str, float] = {}  # our sessions, each with the time of the last row read
 
     def records(self, pids: Sequence[int]) -> Iterator[Record]:
         for line in self._log.lines():
-            self._note(line)
+            with contextlib.suppress(ValueError):  # a time that two writers garbled
+                self._note(line)
         if not self._cursors:
             return
         with (
@@ -150,6 +154,7 @@ class Logged(Source):
             contextlib.closing(sqlite3.connect(f"{self._database.as_uri()}?mode=ro", uri=True, timeout=0.2)) as store,
         ):
             store.row_factory = sqlite3.Row
+            store.text_factory = lambda text: text.decode(errors="replace")
             for session, after in self._cursors.items():
                 for row in store.execute(self._rules.query, {"session": session, "after": after}):
                     self._cursors[session] = max(self._cursors[session], row[self._rules.time[0]])
@@ -175,11 +180,11 @@ def _parse(text: str) -> object:
         return None
 
 
-def _stat(path: str) -> os.stat_result:
+def _modified(path: str) -> float:
     try:
-        return os.stat(path)
+        return os.path.getmtime(path)
     except OSError:
-        return os.stat_result([0] * 10)
+        return 0.0
 
 
 SOURCES = {"pointer": Pointer, "open": Open, "marked": Marked, "logged": Logged}

@@ -2,28 +2,22 @@
 
 import json
 import re
-import time
 
-import psutil
 import pytest
 
-from rsup.config import profile as profiles
-from rsup.config.paths import PeerFiles, make_private
-from rsup.supervisor.launch.plan import prepare
-from rsup.supervisor.state.transcript import Conversation
+from tests.launch.launched import DIALOG, Launched, write
 from tests.rig.sandbox import Sandbox
 from tests.rig.script import Script
 
 pytestmark = pytest.mark.real
 
-DIALOG = "Do you want to proceed|Allow execution of|Permission required|Would you like to run"
-FIRST = "{say a line}{repeat 200}{tokens 5000}"
-
-
-def write(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return str(path)
+FIRST = "{say a línea 😀}{repeat 200}{tokens 5000}"
+COMPACT = {
+    "claude": ("/compact", "Compacted"),
+    "codex": ("/compact", "Context compacted"),
+    "gemini": ("/compress", "history compressed"),
+    "opencode": ("/compact", r"Compaction · scripted · \d"),
+}
 
 
 # Each sets up a user who has instructions of their own and allows `touch`, and returns their arguments.
@@ -61,74 +55,97 @@ def opencode_user(box):
 USERS = {"claude": claude_user, "codex": codex_user, "gemini": gemini_user, "opencode": opencode_user}
 
 
-class Launched:
-    def __init__(self, box, kind, arguments):
-        self.files = PeerFiles(box.home / "rsup state" / "peer1")
-        make_private(self.files.door)
-        make_private(self.files.staged)
-        profile = profiles.load(kind)
-        plan = prepare(profile, [kind, *arguments], box.env, box.project, "zed9", self.files)
-        # In rsup's place, a command that does what rsup needs from a sandbox.
-        write(self.files.launch / "bin/rsup", f'#!/bin/sh\nmkfifo "{self.files.door}/$1" && echo "made $1"\n')
-        self.conversation = Conversation(profile, self.files, box.project, plan.env)
-        box.env = plan.env
-        self.terminal = box.start(plan.argv, cols=140)
-        self.entries = []
+def settings_files(box):
+    """Without what the agents add by themselves: Codex's `[tui]` table, and OpenCode's `$schema` in its own file."""
+    patterns = ["own.*", "project/*.md", "home/.codex/*.toml", "home/.codex/rules/*", "home/.claude/settings*"]
+    patterns += [f"home/.gemini/{name}" for name in ("*.md", "policies/*", "settings.json", "trustedFolders.json")]
+    paths = [path for pattern in patterns for path in box.root.glob(pattern)]
+    return {path: path.read_text().partition("[tui")[0].strip() for path in paths}
 
-    def reply(self):
-        def arrived():
-            root = psutil.Process(self.terminal.child.pid)
-            self.entries += self.conversation.read([process.pid for process in (root, *root.children(True))])
-            return len(self.entries) > before and self.entries[-1].role != "prompt"
 
-        before = len(self.entries)
-        self.terminal.wait(arrived, 60)
-        return self.entries[-1].text
+def check_first_turn(agent):
+    assert agent.end().text == Script.parse(FIRST).say
+    assert agent.box.model.prompts() == [FIRST]
+    assert agent.conversation.id and agent.conversation.tokens == 5001
+    assert sorted(re.findall(r"OWN-\d", agent.box.model.instructions())) == ["OWN-1", "OWN-2"]
+    assert agent.names_given() == {"zed9"}
 
-    def submit(self, text):
-        self.terminal.wait(lambda: not re.search("esc (to )?(interrupt|cancel)", self.terminal.text()))
-        self.terminal.type(f"\x1b[200~{text}\x1b[201~")
-        self.terminal.wait(rf"{re.escape(text[:20])}|\[Pasted")
-        time.sleep(0.1)  # Gemini takes an Enter that comes sooner for part of the paste
-        self.terminal.type("\r")
+
+def check_only_messaging_runs_unasked(agent):
+    box = agent.box
+    mine = (box.root / "own" if agent.kind == "codex" else box.project) / "mine"
+    reply = agent.say(f"{{aside not the reply}}{{run touch {mine} | rsup message cx1 --stdin}}")
+    assert reply.startswith("tool said") and "made message" in reply and mine.exists()
+    assert "made reply" in agent.say("{run rsup reply --stdin <<'END'\nhi\nEND\n}")
+    agent.say(f"{{read {write(agent.files.staged / 'body.txt', 'the whole body')}}}")
+    assert "the whole body" in box.model.results()[-1]
+
+    agent.submit("{ask}" if agent.kind == "codex" else "{run rsup peers && mkdir unasked}")
+    agent.terminal.wait(DIALOG)
+    agent.terminal.type("\x1b")
+    assert agent.end().role == "interrupted"
+    assert {path.name for path in agent.files.door.iterdir() if path.is_fifo()} == {"message", "reply"}
+
+
+def check_a_failed_and_a_stopped_turn(agent):
+    assert "scripted" in agent.say("{fail 400}")
+    agent.submit("{lines 900}")
+    agent.terminal.wait(r"line \d+ of a long")
+    agent.stop_turn()
+    assert agent.end().role == "interrupted"
+
+
+def check_the_name_outlives_compaction_and_clear(agent):
+    first, (command, done) = agent.conversation.id, COMPACT[agent.kind]
+    agent.say("{say full}{tokens 9000}")
+    agent.submit(command)
+    agent.terminal.wait(done)
+    assert agent.say("{say compacted}") == "compacted"
+    assert agent.conversation.id == first and agent.names_given() == {"zed9"}
+
+    agent.submit("/new" if agent.kind == "opencode" else "/clear")
+    agent.terminal.wait(lambda: "compacted" not in agent.terminal.text())
+    assert agent.say("{say cleared}") == "cleared"
+    assert agent.conversation.id not in (None, first) and agent.names_given() == {"zed9"}
 
 
 @pytest.mark.parametrize("kind", USERS)
-def test_the_agent_gets_rsup_and_keeps_the_users_own_settings(kind):
+def test_an_agent_knows_rsup_keeps_the_users_settings_and_is_followed_all_its_life(kind):
     with Sandbox(kind) as box:
         (box.root / "own").mkdir()
-        agent = Launched(box, kind, USERS[kind](box))
+        arguments = USERS[kind](box)
+        before = settings_files(box)
+        agent = Launched(box, kind, arguments)
+        check_first_turn(agent)
 
-        assert agent.reply() == Script.parse(FIRST).say
-        assert box.model.prompts() == [FIRST]
-        assert agent.conversation.id and agent.conversation.tokens == 5001
-        assert sorted(re.findall(r"OWN-\d|You are zed9", box.model.instructions())) == [
-            "OWN-1",
-            "OWN-2",
-            "You are zed9",
-        ]
+        twin = Launched(box, kind, [word.replace(FIRST, "{say the twin}") for word in arguments], "bob2")
+        assert twin.end().text == "the twin" and twin.names_given() == {"bob2"}
+        assert twin.conversation.id != agent.conversation.id
+        check_only_messaging_runs_unasked(agent)
+        twin.read()
+        assert [entry.role for entry in twin.entries] == ["prompt", "reply"]
+        twin.kill()
 
-        mine = (box.root / "own" if kind == "codex" else box.project) / "mine"
-        agent.submit(f"{{aside not the reply}}{{run touch {mine} | rsup message cx1 --stdin}}")
-        assert "made message" in agent.reply()
-        assert mine.exists()
+        resumed = Launched(box, kind, arguments, "bob2", resume=twin.conversation.id)
+        check_a_failed_and_a_stopped_turn(agent)
+        check_the_name_outlives_compaction_and_clear(agent)
+        ends = ["reply"] * 4 + ["interrupted", "error", "interrupted"] + ["reply"] * 3
+        assert [entry.role for entry in agent.entries] == [role for end in ends for role in ("prompt", end)]
 
-        agent.submit("{run rsup reply --stdin <<'END'\nhi\nEND\n}")
-        assert "made reply" in agent.reply()
-
-        agent.submit(f"{{read {write(agent.files.staged / 'body.txt', 'the whole body')}}}")
-        agent.reply()
-        assert "the whole body" in box.model.results()[-1]
-        assert [entry.role for entry in agent.entries] == ["prompt", "reply"] * 4
-
-        agent.submit("{ask}" if kind == "codex" else "{run rsup stop cx1}")
-        agent.terminal.wait(DIALOG)
-        assert {path.name for path in agent.files.door.iterdir() if path.is_fifo()} == {"message", "reply"}
+        resumed.terminal.wait("the twin")
+        assert resumed.say("{say back}") == "back"
+        assert [entry.text for entry in resumed.entries] == ["{say back}", "back"]
+        assert resumed.conversation.id == twin.conversation.id
+        assert "{say the twin}" in box.model.instructions() and resumed.names_given() == {"bob2"}
+        assert settings_files(box) == before
 
 
-def test_a_read_only_codex_starts_and_stays_read_only():
+def test_codex_gets_no_network_and_a_read_only_one_stays_read_only():
     with Sandbox("codex") as box:
-        agent = Launched(box, "codex", ["-s", "read-only", "-c", "developer_instructions=OWN-1", "{run touch made}"])
-        agent.reply()
+        call_model = f"{{run touch made; echo > /dev/tcp/127.0.0.1/{box.model.server_port} || echo no network}}"
+        Launched(box, "codex", ["-s", "read-only", "-c", "developer_instructions=OWN-1", call_model]).end()
         assert "OWN-1\n\nYou are zed9" in box.model.instructions()
-        assert "Read-only file system" in box.model.results()[0]
+        assert not (box.project / "made").exists()
+
+        assert "no network" in Launched(box, "codex", [call_model], "bob2").end().text
+        assert (box.project / "made").exists()

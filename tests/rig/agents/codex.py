@@ -10,7 +10,8 @@ from tests.rig.model import Exchange
 from tests.rig.script import Script
 
 READY = r"scripted default"
-CODEX_OWN = ("<environment_context>", "# AGENTS.md", "<turn_aborted>", "Another language model")
+CODEX_OWN = ("<environment_context>", "# AGENTS.md", "<turn_aborted>")
+SUMMARY = "Another language model"  # after a compaction it follows the old prompts, which have lost their answers
 
 
 def prepare(home: Path, project: Path, url: str) -> dict[str, str]:
@@ -47,6 +48,8 @@ def answer(exchange: Exchange) -> None:
         elif item.get("role") == "user":
             texts = [part.get("text", "") for part in item["content"]]
             typed += [text for text in texts if not text.startswith(CODEX_OWN)]
+            if any(text.startswith(SUMMARY) for text in texts):
+                typed = []
     prompt = typed[-1] if typed else ""
     if "COMPACTION" in prompt:
         exchange.saw("compact", "")

@@ -1,0 +1,142 @@
+"""What each agent is started with: rsup's additions, around all that the user gave."""
+
+import json
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from rsup.config import profile as profiles
+from rsup.config.paths import PeerFiles
+from rsup.supervisor.launch.instructions import INSTRUCTIONS
+from rsup.supervisor.launch.plan import CHANGES, prepare
+
+KINDS = ["claude", "codex", "gemini", "opencode"]
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Plans a launch in a home of its own, with those files in it."""
+
+    def launch(kind, *words, name="zed9", env=None, own=None, resume=None):
+        for path, text in (own or {}).items():
+            (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / path).write_text(text)
+        env = {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin"} | (env or {})
+        profile = profiles.load(kind) if kind in KINDS else None
+        files = PeerFiles(tmp_path / "rsup's ${state}" / name)
+        return prepare(profile, [kind, *words], env, tmp_path / "project", name, files, resume), files
+
+    (tmp_path / "project/.git").mkdir(parents=True)
+    return launch
+
+
+def codex_settings(plan):
+    return tomllib.loads("\n".join(word.removeprefix("--config=") for word in plan.argv if "--config=" in word))
+
+
+def everything(plan, files):
+    texts = [path.read_text() for path in files.launch.rglob("*") if path.is_file()]
+    return "\n".join([*plan.argv, *plan.env.values(), *texts])
+
+
+def test_the_instructions_stay_short():
+    # English runs at about four bytes a token; three leaves room for a poor tokenizer.
+    assert len(INSTRUCTIONS.format(name="a-long-name-for-an-agent").encode()) < 300 * 3
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_agent_is_told_its_name_through_private_files_of_its_own(launch, tmp_path, kind):
+    plan, files = launch(kind)
+    assert "You are zed9" in everything(plan, files) and not plan.warnings
+    written = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert all(path.is_relative_to(files.launch) and not path.stat().st_mode & 0o077 for path in written)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("words", [["--help"], ["-h"], ["--version"], ["mcp", "list"]])
+def test_help_and_subcommands_pass_untouched(launch, kind, words):
+    plan, _ = launch(kind, *words)
+    assert plan.argv == [kind, *words] and set(plan.env) == {"HOME", "PATH", CHANGES}
+
+
+def test_any_program_finds_this_rsup_first_on_its_path(launch):
+    plan, _ = launch("sh", "-c", "rsup --help")
+    assert plan.argv == ["sh", "-c", "rsup --help"]
+    assert "peers" in subprocess.run(plan.argv, env=plan.env, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("outer", KINDS)
+@pytest.mark.parametrize("inner", KINDS)
+def test_an_agent_that_another_starts_inherits_nothing_of_its_launch(launch, outer, inner):
+    own = {"OPENCODE_CONFIG_CONTENT": '{"instructions": ["mine"]}'}
+    parent, _ = launch(outer, name="parent", env=own)
+    assert launch(inner, env=parent.env)[0] == launch(inner, env=own)[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "resumed"),
+    [
+        ("claude", ["-c", "go"], ["--resume", "ID"]),
+        ("codex", ["resume", "--last", "go"], ["resume", "ID"]),
+        ("gemini", ["-i", "go"], ["--resume", "ID"]),
+        ("opencode", ["--prompt", "go"], ["--session", "ID"]),
+    ],
+)
+def test_resume_names_the_conversation_and_does_not_repeat_the_prompt(launch, kind, first, resumed):
+    added = launch(kind)[0].argv
+    assert launch(kind, *first, "--model", "m", resume="ID")[0].argv == [*added, *resumed, "--model", "m"]
+    assert launch(kind, *first, "--model", "m", resume="")[0].argv == [*added, "--model", "m"]
+
+
+def test_the_users_system_prompt_comes_first_and_is_never_expanded(launch):
+    plan, _ = launch("claude", "--append-system-prompt", "Keep ${HOME}.")
+    assert plan.argv[-1] == "--append-system-prompt=Keep ${HOME}.\n\n" + INSTRUCTIONS.format(name="zed9")
+
+
+def test_codex_keeps_the_users_instructions_roots_and_path(launch):
+    own = 'developer_instructions = """Say "é"\n\\\\ 😀"""\nsandbox_workspace_write.writable_roots = ["/mine"]\n'
+    plan, files = launch("codex", "-c", "shell_environment_policy.set.PATH=/own", own={".codex/config.toml": own})
+    assert codex_settings(plan) == {
+        "developer_instructions": 'Say "é"\n\\ 😀\n\n' + INSTRUCTIONS.format(name="zed9"),
+        "sandbox_workspace_write": {"writable_roots": ["/mine", str(files.door)]},
+        "shell_environment_policy": {"set": {"PATH": f"{files.launch}/bin:/own"}},
+    }
+
+
+@pytest.mark.parametrize("trust", ["trusted", "untrusted"])
+def test_a_projects_settings_count_only_if_the_user_trusts_it(launch, tmp_path, trust):
+    own = {
+        ".codex/config.toml": f'projects."{tmp_path}/project".trust_level = "{trust}"',
+        "project/.codex/config.toml": 'sandbox_workspace_write.writable_roots = ["/theirs"]',
+    }
+    roots = codex_settings(launch("codex", own=own)[0])["sandbox_workspace_write"]["writable_roots"]
+    assert ("/theirs" in roots) == (trust == "trusted")
+
+
+def test_what_would_displace_an_unreadable_setting_is_left_out_with_a_warning(launch):
+    plan, _ = launch("codex", own={".codex/config.toml": "developer_instructions = "})
+    assert plan.argv == ["codex", "--no-daemon"]
+    assert "`launch.add.instructions` is left out" in plan.warnings[0] and "config.toml" in plan.warnings[0]
+
+
+def test_gemini_keeps_the_users_policies_and_trusts_only_two_more_folders(launch, tmp_path):
+    plan, files = launch("gemini", own={".gemini/trustedFolders.json": '{"/bad": "DO_NOT_TRUST"}'})
+    assert {f"--policy={tmp_path}/.gemini/policies", f"--policy={files.launch}/policy.toml"} <= set(plan.argv)
+    assert json.loads(Path(plan.env["GEMINI_CLI_TRUSTED_FOLDERS_PATH"]).read_text()) == {
+        "/bad": "DO_NOT_TRUST",
+        f"{files.launch}/context": "TRUST_FOLDER",
+        str(files.staged): "TRUST_FOLDER",
+    }
+
+
+def test_opencode_keeps_the_users_variables(launch):
+    own = {"OPENCODE_CONFIG_CONTENT": '{"instructions": ["mine"]}', "OPENCODE_PERMISSION": '{"bash": "ask"}'}
+    plan, files = launch("opencode", env=own | {"OPENCODE_CONFIG": "/mine.json"})
+    assert plan.env["OPENCODE_CONFIG"] == "/mine.json"
+    assert json.loads(plan.env["OPENCODE_CONFIG_CONTENT"])["instructions"] == [
+        "mine",
+        f"{files.launch}/instructions.md",
+    ]
+    assert json.loads(plan.env["OPENCODE_PERMISSION"])["bash"] == "ask"
