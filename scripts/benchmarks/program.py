@@ -1,6 +1,6 @@
 """The tiny program that every wrapper runs:  program.py FRAMES.json
 
-It echoes Ctrl-A, floods at Ctrl-T (text) and Ctrl-F (frames), and Ctrl-B starts or stops a stream of frames.
+It echoes Ctrl-A, floods at Ctrl-T (text) and Ctrl-F (frames), and Ctrl-E starts or stops a stream of frames.
 At rest it looks like the stand-in agent, so that rsup reads a real composer.
 """
 
@@ -44,7 +44,7 @@ def main() -> None:
         for key in os.read(0, 4096):
             if key == 0x01:
                 write(echo := f"\x1b[38;3H{next(echoes)}".encode())
-            elif key == 0x02:
+            elif key == 0x05:
                 due = None if due else time.monotonic()
                 write(b"" if due else AT_REST)
             elif key in floods:

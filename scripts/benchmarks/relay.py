@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import select
+import shlex
 import statistics
 import sys
 import time
@@ -73,9 +74,12 @@ def wake_ups(processes: Sequence[psutil.Process]) -> int:
 
 def one_run(team: Team, wrapper: list[str], frames: Path) -> dict[str, float]:
     argv = [sys.executable, program.__file__, str(frames)]
+    script = team.path("program")  # it ignores the flags that the profile adds
+    script.write_text(f"#!/bin/sh\nexec {shlex.join(argv)}\n")
+    script.chmod(0o755)
     began = time.perf_counter()
     env = team.env | {"TMUX_TMPDIR": str(team.root)}
-    child = ptyprocess.PtyProcess.spawn([*wrapper, *argv], env=env, cwd=str(team.project), dimensions=(40, 120))
+    child = ptyprocess.PtyProcess.spawn([*wrapper, str(script)], env=env, cwd=str(team.project), dimensions=(40, 120))
     fd, marks = child.fd, itertools.cycle(program.ECHOES)
     seconds_until(fd, b"", "§")
     figures = {"start to first byte (ms)": (time.perf_counter() - began) * 1000}
@@ -88,9 +92,9 @@ def one_run(team: Team, wrapper: list[str], frames: Path) -> dict[str, float]:
     figures["quiet: CPU (%)"] = (cpu_seconds(own) - spent) / QUIET_TIME * 100
     figures["memory (PSS, MB)"] = pss_mb(own)
     figures |= echo(fd, marks, "quiet")
-    os.write(fd, b"\x02")
+    os.write(fd, b"\x05")
     figures |= echo(fd, marks, "streaming")
-    seconds_until(fd, b"\x02", "§")
+    seconds_until(fd, b"\x05", "§")
     for label, key in (("text", b"\x14"), ("frames", b"\x06")):
         drain(fd, 1)
         figures[f"20 MB of {label} (s)"] = seconds_until(fd, key, "§")

@@ -167,7 +167,7 @@ class PeerMode:
 
     async def _ask(self, request: Callable[[Context], list[Json]]) -> list[Json]:
         def serve() -> list[Json]:
-            with Store(self._roster) as store:
+            with Store(self._roster, or_newer=True) as store:
                 return request(Context(store, peers.get(store, self._peer.id), os.getcwd(), at_keyboard=True))
 
         return await trio.to_thread.run_sync(serve, abandon_on_cancel=True)
@@ -175,7 +175,7 @@ class PeerMode:
     @cached_property
     def _reader(self) -> Store:
         """The router needs the names between two keys. Reading them takes no lock, so it can be done in the loop."""
-        return Store(self._roster)
+        return Store(self._roster, or_newer=True)
 
     def _names(self) -> list[str]:
         with self._faults.contained("listing the peers"):
