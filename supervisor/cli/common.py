@@ -49,14 +49,20 @@ def columns() -> int | None:
 
 
 def one_line(text: str, limit: int | None) -> str:
-    return clip(printable(text[: limit * 4]), limit) if limit else printable(text)
+    if not limit:
+        return printable(text)
+    text = printable(text[: limit * 4])
+    # No character takes over two columns, and measuring loads tables that take longer than the rest of the command.
+    surely_fits = 2 * len(text) - len(text.encode("ascii", "ignore")) <= limit
+    return text if surely_fits else clip(text, limit)
 
 
 def say_table(rows: Sequence[Sequence[object]]) -> None:
     cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths, limit = [max(map(width, column)) for column in zip(*cells, strict=True)], columns()
+    sizes, limit = [max(map(width, column)) + 2 for column in list(zip(*cells, strict=True))[:-1]], columns()
     padded = (
-        "  ".join(cell + " " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)) for row in cells
+        "".join(cell + " " * (size - width(cell)) for cell, size in zip(row, sizes, strict=True)) + last
+        for *row, last in cells
     )
     click.echo("\n".join(one_line(line.rstrip(), limit) for line in padded))
 

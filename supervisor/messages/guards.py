@@ -4,14 +4,17 @@ import codecs
 import time
 from collections.abc import Mapping, Sequence
 from itertools import product
+from typing import TYPE_CHECKING
 
-from rsup.config.settings import Limits
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages import notices
 from rsup.supervisor.store import mail, peers, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Condition, Message
 from rsup.supervisor.store.peers import Peer
+
+if TYPE_CHECKING:  # no limit binds the user, whose commands start sooner without the settings
+    from rsup.config.settings import Limits
 
 LARGEST_BODY = 16 * 1024 * 1024
 BY_AGENTS = "SELECT count(*) FROM messages WHERE NOT by_user AND kind = 'message' AND created_at > ?"
@@ -30,7 +33,7 @@ def require_user(caller: Peer, what: str) -> None:
         raise RsupError(f"{what} is for the user alone, and this command runs as {caller.name}")
 
 
-def check_may_send_raw(limits: Limits) -> None:
+def check_may_send_raw(limits: "Limits") -> None:
     if not limits.agents_may_send_raw:
         raise RsupError(
             'raw input is for the user alone; use `rsup message NAME "text"`.'
@@ -38,7 +41,7 @@ def check_may_send_raw(limits: Limits) -> None:
         )
 
 
-def check_rates(store: Store, limits: Limits, sender: Peer, recipients: Sequence[Peer]) -> None:
+def check_rates(store: Store, limits: "Limits", sender: Peer, recipients: Sequence[Peer]) -> None:
     minute_ago = time.time() - 60
     if limits.total_per_minute and store.value(BY_AGENTS, minute_ago) + len(recipients) > limits.total_per_minute:
         raise RsupError(

@@ -1,13 +1,10 @@
 """`rsup message` and `rsup reply`: check every recipient, commit one record for each, then report."""
 
-import os
 import re
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rsup.config import settings
 from rsup.config.states import State
 from rsup.supervisor import durations, steps
 from rsup.supervisor.errors import RsupError, UsageError
@@ -123,6 +120,8 @@ def admit(context: Context, recipients: Sequence[Peer], conditions: Sequence[Con
     """The checks that must share a transaction with the records that they let in."""
     store = context.store
     if not context.by_user:
+        from rsup.config import settings
+
         guards.check_rates(store, settings.load().limits, context.caller, recipients)
     if conditions:
         guards.check_conditions(store, recipients, conditions)
@@ -144,35 +143,11 @@ def _audience(
         if not (others := [roll.checked(store, peer) for peer in members if peer.id != caller.id]):
             raise RsupError(f"thread {thread_id} has no other member")
         return Audience(others, None)
-    missing = set()
-    for part in target.split(",") if create else ():
-        try:
-            address.resolve(store, caller, part, channel, every)
-        except address.NoneOfKind as none:
-            if none.channel != caller.channel:
-                guards.require_user(caller, "--create in another channel")
-            missing.add((none.kind, none.channel))
-    for kind, lane in sorted(missing):
-        _start(context, kind, lane)
+    if create:
+        from rsup.supervisor.requests import creating
+
+        creating.start_missing(context, target, channel, every)
     return address.resolve(store, caller, target, channel, every)
-
-
-def _start(context: Context, kind: str, channel: str) -> None:
-    import subprocess
-
-    from rsup.config import profile
-
-    run = ["--db", str(context.store.roster.store), "run", "--detach", "--kind", kind, f"--channel={channel}"]
-    started = subprocess.run(
-        [sys.executable, "-P", "-m", "rsup.supervisor.cli", *run, profile.load(kind).commands[0]],
-        cwd=context.cwd if context.by_user else context.caller.cwd,
-        env={name: value for name, value in os.environ.items() if name != "RSUP_DOOR"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    if started.returncode:
-        raise RsupError(f"could not start {kind}: {started.stderr.strip().removeprefix('rsup: ')}")
 
 
 def _conditions(context: Context, after: Sequence[str], when: Sequence[str]) -> tuple[Condition, ...]:

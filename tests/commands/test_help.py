@@ -3,10 +3,10 @@
 import click
 from click.shell_completion import ShellComplete
 
-from rsup.supervisor.cli import main, queue
+from rsup.supervisor.cli import queue, root
 
 
-def every_command(command=main.rsup, path=()):
+def every_command(command=root.rsup, path=()):
     for name in command.list_commands(None) if isinstance(command, click.Group) else ():
         yield (*path, name)
         yield from every_command(command.get_command(None, name), (*path, name))
@@ -24,7 +24,7 @@ def test_the_main_help_fits_one_screen_and_has_every_command_with_three_first(of
     assert len(lines) < 24 and max(map(len, lines)) <= 80
     listed = lines[lines.index("Commands:") + 1 :]
     assert [line.split()[0] for line in listed[:3]] == ["run", "peers", "message"]
-    assert set(main.MODULE_OF) <= set(" ".join(listed).replace(",", " ").split())
+    assert set(root.MODULE_OF) <= set(" ".join(listed).replace(",", " ").split())
 
 
 def test_completion_covers_names_verbs_and_ids(office):
@@ -45,7 +45,7 @@ def test_completion_covers_names_verbs_and_ids(office):
         "retarget cx1 --to r": ["reviewer"],
     }.items():
         *words, typed = line.split(" ")
-        offered = ShellComplete(main.rsup, {}, "rsup", "_RSUP_COMPLETE").get_completions(words, typed)
+        offered = ShellComplete(root.rsup, {}, "rsup", "_RSUP_COMPLETE").get_completions(words, typed)
         assert [item.value for item in offered] == expected, line
 
 

@@ -7,7 +7,7 @@ ROOT = Path(__file__).parents[2]
 # A package may import only from later rows. The modules that lie loose in supervisor/ are the row `*`.
 LAYERS = [
     {"cli"},
-    {"top", "mcp", "doctor", "demo", "setup"},
+    {"mcp", "doctor", "demo", "setup"},
     {"run"},
     {"requests", "launch", "keyboard"},
     {"state", "messages"},
@@ -16,11 +16,13 @@ LAYERS = [
     {"*"},
     {"vt", "config"},
 ]
-HEAVY = {"trio", "pyte", "textual", "mcp"}
+HEAVY = {"trio", "pyte", "textual", "mcp", "wcwidth"}
 
 
 def package_of(module):
     first, second, *_ = [*module.split("."), ""]
+    if second == "top":  # a part of the command line that is large enough for a folder
+        return "cli"
     return first if first != "supervisor" else second if (ROOT / first / second).is_dir() else "*"
 
 

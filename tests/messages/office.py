@@ -18,7 +18,7 @@ from rsup.config.paths import Roster, make_private
 from rsup.config.screen_rules import Typing
 from rsup.config.states import State
 from rsup.supervisor import identity
-from rsup.supervisor.cli import main
+from rsup.supervisor.cli import root as commands
 from rsup.supervisor.messages import compose, gate, naming, notices, roll, survey
 from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.requests import table
@@ -35,7 +35,7 @@ class Speaker:
         self.office.speaker = self
         with CliRunner().isolation() as (stdout, stderr, _):
             try:
-                main.run([str(word) for word in words])
+                commands.run([str(word) for word in words])
             except SystemExit as end:
                 code = int(end.code or 0)
             return CompletedProcess(words, code, stdout.getvalue().decode(), stderr.getvalue().decode())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rsup.supervisor.cli.main import MODULE_OF
+from rsup.supervisor.cli.root import MODULE_OF
 from rsup.supervisor.messages.reserved import COMMANDS
 
 

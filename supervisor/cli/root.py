@@ -1,0 +1,80 @@
+"""The `rsup` command: finds the subcommand, loads only that, and turns a failure into a line and an exit code."""
+
+import gc
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from rsup.config.schema import ConfigError
+from rsup.supervisor.errors import RsupError
+from rsup.vt.text import printable
+
+MODULES = {
+    "run": ("run", "attach", "stop", "resume"),
+    "peers": ("peers",),
+    "message": ("message", "reply"),
+    "mail": ("inbox", "thread", "threads"),
+    "history": ("logs", "events", "audit"),
+    "remote": ("capture", "asks", "answer", "send", "wait", "explain"),
+    "names": ("register", "unregister", "retarget"),
+    **{name: (name,) for name in ("top", "mcp", "setup", "config", "profile", "demo", "status", "doctor")},
+}
+MODULE_OF = {command: module for module, commands in MODULES.items() for command in commands}
+FIRST = {
+    "run COMMAND": "Start an agent, such as claude or codex",
+    "peers": "List the agents and what each is doing",
+    "message NAME TEXT": "Send a message; also: list, show, cancel, ...",
+}
+BY_TASK = {
+    "Read and reply": "inbox, reply, logs, thread, threads",
+    "Run a team": "top, attach, stop, resume",
+    "From outside": "capture, asks, answer, send, wait, events",
+    "Other programs": "register, unregister, retarget, mcp",
+    "Set up": "demo, setup, config, profile",
+    "Diagnose": "status, doctor, explain, audit",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULE_OF)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = "message" if cmd_name == "msg" else cmd_name
+        return getattr(import_module(f"{__package__}.{MODULE_OF[name]}"), name) if name in MODULE_OF else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in ("message", "msg"):
+            from rsup.supervisor.cli.message import resolve_verb
+
+            if verb := resolve_verb(args[1:]):
+                return verb
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([*FIRST.items(), *((f"{task}:", names) for task, names in BY_TASK.items())])
+
+
+@click.group(cls=Commands, epilog="`rsup COMMAND --help` has an example of each.")
+@click.option("--local", is_flag=True, help="Use a roster of this project's own.")
+@click.option("--db", type=click.Path(dir_okay=False, path_type=Path), help="Use the roster in this store.")
+@click.version_option(package_name="rsup", message="rsup %(version)s", help="Show the version.")
+def rsup(local: bool, db: Path | None) -> None:
+    """Lets coding agents talk to each other."""
+    gc.freeze()  # the subcommand is loaded by now, and what is loaded is never garbage
+    gc.enable()
+    if local and db:
+        raise click.UsageError("--local and --db each select a roster; give one")
+
+
+def run(words: list[str]) -> None:
+    try:
+        rsup(words, prog_name="rsup")
+    except (RsupError, ConfigError, OSError) as error:
+        click.echo(f"rsup: {printable(str(error), keep_lines=True)}", err=True)
+        sys.exit(getattr(error, "exit_code", 1))

@@ -1,0 +1,41 @@
+"""`--create`: start an agent for each kind in an address that has none in its channel."""
+
+import fcntl
+import os
+import subprocess
+import sys
+
+from rsup.config import profile
+from rsup.supervisor.errors import RsupError
+from rsup.supervisor.messages import address, guards
+from rsup.supervisor.requests.context import Context
+
+
+def start_missing(context: Context, target: str, channel: str | None, every: bool) -> None:
+    """Nothing is started unless the whole address is good, and two senders at once start one agent."""
+    store, caller, missing = context.store, context.caller, set()
+    with open(store.roster.folder / "creating", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for part in target.split(","):
+            try:
+                address.resolve(store, caller, part, channel, every)
+            except address.NoneOfKind as none:
+                if none.channel != caller.channel:
+                    guards.require_user(caller, "--create in another channel")
+                missing.add((none.kind, none.channel))
+        for kind, lane in sorted(missing):
+            _start(context, kind, lane)
+
+
+def _start(context: Context, kind: str, channel: str) -> None:
+    run = ["--db", str(context.store.roster.store), "run", "--detach", "--kind", kind, f"--channel={channel}"]
+    started = subprocess.run(
+        [sys.executable, "-P", "-m", "rsup.supervisor.cli", *run, profile.load(kind).commands[0]],
+        cwd=context.cwd if context.by_user else context.caller.cwd,
+        env={name: value for name, value in os.environ.items() if name != "RSUP_DOOR"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if started.returncode:
+        raise RsupError(f"could not start {kind}: {started.stderr.strip().removeprefix('rsup: ')}")
