@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import time
 from collections.abc import Callable, Hashable
 from typing import ClassVar, TypeVar
@@ -20,7 +21,7 @@ from rsup.supervisor.requests.context import Caller
 from rsup.supervisor.top import feed, words
 from rsup.supervisor.top.feed import Entry, Feed, Snapshot
 from rsup.supervisor.top.panes import Agents, Conversation, View
-from rsup.supervisor.top.prompts import Choose, Read, Write, plain
+from rsup.supervisor.top.prompts import Choose, Line, Read, Write, plain
 from rsup.supervisor.wire.lines import Json
 from rsup.vt.notify import notification
 
@@ -63,8 +64,10 @@ class Top(App[str]):
         self._say(self._opening_note)
         self._feed = Feed(self._caller, lambda news: self.post_message(Fed(news)))
         self.set_interval(1, self._draw_agents)  # only the clock: it asks nobody
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit, None, 128 + signal.SIGTERM)
 
     def on_unmount(self) -> None:
+        asyncio.get_running_loop().remove_signal_handler(signal.SIGTERM)
         self._feed.close()
 
     def on_fed(self, event: Fed) -> None:
@@ -125,19 +128,19 @@ class Top(App[str]):
         self._conversation.select(None)
         self.screen.set_focus(self._agents)
 
-    def action_message(self) -> None:
+    async def action_message(self) -> None:
         def send(name: str, text: str) -> str:
             [answer] = self._caller.stream(sending.send, body=text.encode(errors="replace"), target=name)
             return words.receipt(answer["receipts"][0])
 
-        self._write("Message to {}", send)
+        await self._write("Message to {}", send)
 
-    def action_send(self) -> None:
+    async def action_send(self) -> None:
         def send(name: str, text: str) -> str:
             receipt = self._caller.call(control.send_raw, name=name, text=text)
             return f"{receipt['message_id']} was received by {name}'s supervisor, which does not mean done"
 
-        self._write("Type into {}, as at its keyboard", send)
+        await self._write("Type into {}, as at its keyboard", send)
 
     def action_answer(self) -> None:
         if peer := self._peer():
@@ -185,7 +188,7 @@ class Top(App[str]):
             Read(heading, text[:LONGEST_READ] + f"\n… `{whole}` has the rest" * (len(text) > LONGEST_READ))
         )
 
-    def _write(self, heading: str, send: Callable[[str, str], str]) -> None:
+    async def _write(self, heading: str, send: Callable[[str, str], str]) -> None:
         """Text that could not be sent is offered again."""
         if not (peer := self._peer()):
             return
@@ -199,7 +202,8 @@ class Top(App[str]):
 
         self.workers.cancel_group(self, "prompt")  # a dialog that came late would take the digits typed here
         prompt, self._unsent = Write(heading.format(peer["name"]), self._unsent), ""
-        self.push_screen(prompt, lambda text: self._do(lambda: deliver(text)) if text else None)
+        await self.push_screen(prompt, lambda text: self._do(lambda: deliver(text)) if text else None)
+        prompt.set_focus(prompt.query_one(Line))
 
     def _do(self, deed: Callable[[], str]) -> None:
         async def report() -> None:

@@ -1,6 +1,7 @@
 """The three panes of `rsup top`. They draw text as it is given: never as markup, and with its controls made visible."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar
 
 from rich.segment import Segment
@@ -13,6 +14,10 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from rsup.vt.text import printable
+
+# Only a priority binding acts before the next key is routed. Otherwise, text that arrives in one burst with the key
+# that opens a prompt would be taken for commands.
+Key = partial(Binding, priority=True)
 
 
 class Pane(Widget):
@@ -39,7 +44,7 @@ class Listing(Pane, can_focus=True):
     """Lines under an optional heading. The cursor stays with its key, however the lines move."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(keys, f"move({step})", show=False)
+        Key(keys, f"move({step})", show=False)
         for keys, step in {"up,k": -1, "down,j": 1, "pageup": -5, "pagedown": 5, "home": -9999, "end": 9999}.items()
     ]
 
@@ -105,21 +110,21 @@ class Listing(Pane, can_focus=True):
 
 class Agents(Listing):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "app.attach", "attach", key_display="enter"),
-        Binding("a", "app.answer", "answer"),
-        Binding("m", "app.message", "message"),
-        Binding("s", "app.send", "send"),
-        Binding("z", "app.zoom", "zoom"),
-        Binding("tab", "app.to_conversation", "conversation"),
+        Key("enter", "app.attach", "attach", key_display="enter"),
+        Key("a", "app.answer", "answer"),
+        Key("m", "app.message", "message"),
+        Key("s", "app.send", "send"),
+        Key("z", "app.zoom", "zoom"),
+        Key("tab", "app.to_conversation", "conversation"),
     ]
 
 
 class Conversation(Listing):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "app.read", "read", key_display="enter"),
-        Binding("t", "app.steer", "steer"),
-        Binding("x", "app.cancel", "cancel"),
-        Binding("tab,escape", "app.to_agents", "agents"),
+        Key("enter", "app.read", "read", key_display="enter"),
+        Key("t", "app.steer", "steer"),
+        Key("x", "app.cancel", "cancel"),
+        Key("tab,escape", "app.to_agents", "agents"),
     ]
 
     def _first_shown(self, room: int) -> int:

@@ -139,6 +139,8 @@ def set_up(sandbox, kind):
         line, shell=True, env=sandbox.env, cwd=sandbox.project, capture_output=True, text=True, stdin=subprocess.DEVNULL
     )
     assert done.returncode == 0, done.stdout + done.stderr
+    settings = [*sandbox.home.glob(".claude.json"), *sandbox.home.glob(".*/*.*"), *sandbox.home.glob(".config/*/*.*")]
+    assert any(f'"{kind}-ide"'.encode() in file.read_bytes() for file in settings if file.is_file())
 
 
 @pytest.mark.real
@@ -150,7 +152,7 @@ def test_a_real_agent_set_up_as_the_manual_says_asks_a_peer_and_gets_the_reply(t
     peer, agent = team.start(detached=True), team.start_real(kind, sandbox=sandbox)
 
     def approve_until(done):
-        while not agent.wait(lambda: done() or agent.status().state == "prompt") or not done():
+        while agent.wait(lambda: done() or agent.status().state == "prompt") and not done():
             team.run("answer", agent.name, "1")
 
     for _ in range(10):  # an agent starts its servers in the background

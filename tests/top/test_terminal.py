@@ -1,6 +1,7 @@
 """`rsup top` as a command, in a real terminal."""
 
 import re
+import signal
 
 import pytest
 
@@ -45,11 +46,21 @@ def test_it_works_without_colour_notifies_attaches_comes_back_and_quits_clean(te
     top.type("\r")
     top.wait("st2 +delivered +two lines")
     assert not COLOUR.search(top.raw[back:])
+    top.type("kmquick as a flash\r")  # in one burst, as over a slow link
+    top.wait("st1 +delivered +quick as a flash")
     top.type("q")
     until(lambda: not top.child.isalive())
     assert top.child.exitstatus == 0
     assert top.raw.rfind(b"\x1b[?1049l") > top.raw.rfind(b"\x1b[?1049h")
     assert not list(team.roster.watchers.iterdir())
+
+
+def test_a_kill_leaves_the_terminal_clean(team):
+    top = team.terminal(RSUP, "top")
+    top.wait("No agent is running")
+    top.child.kill(signal.SIGTERM)
+    top.wait(lambda: b"\x1b[?1049l" in top.raw and not top.child.isalive())
+    assert top.child.exitstatus == 128 + signal.SIGTERM
 
 
 @pytest.mark.real
