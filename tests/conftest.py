@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.team import Team
@@ -11,3 +13,12 @@ def team(tmp_path, request):
     faults = team.faults()
     team.close()
     assert not faults or request.node.get_closest_marker("faults"), faults
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI, a test that lacks a program fails."""
+    report = yield
+    if report.skipped and os.environ.get("RSUP_TESTS_MUST_RUN"):
+        report.outcome = "failed"
+    return report
