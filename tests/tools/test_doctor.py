@@ -124,7 +124,8 @@ def test_an_untested_version_is_a_warning_that_its_fix_ends(team):
     install(team, "codex", "echo 'needs node 18.1' >&2; echo codex-cli 9.8.7-alpha.1")
     [found] = doctor(team)
     assert (found["level"], found["subject"]) == ("warning", "codex")
-    assert (line := 'tested_versions = ["9.8.7-alpha.1"]') in found["fix"]
+    line = 'tested_versions = ["9.8.7-alpha.1"]'
+    assert line in found["fix"]
     (team.home / "profiles").mkdir()
     (team.home / "profiles" / "codex.toml").write_text(line)
     assert doctor(team) == []
