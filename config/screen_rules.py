@@ -17,8 +17,9 @@ class Composer(NamedTuple):
     rows_after: int = 0
     shaded: bool = False  # it may instead be a shaded band, with a blank row at each end
     shows_cursor: bool = False  # if the cursor is hidden, something else has the keyboard
+    scrolled: re.Pattern[str] | None = None  # the `above` row, when the first row of text is out of sight
     placeholder: re.Pattern[str] | None = None  # text that is no draft although it is not dim
-    noise: re.Pattern[str] | None = None  # what the agent draws in a full row beside the text
+    noise: re.Pattern[str] | None = None  # what to drop from each row of text
 
 
 class Rule(NamedTuple):

@@ -121,7 +121,7 @@ class Tour:
     def stop(self) -> None:
         for _ in range(2 if self.agent == "opencode" or self.vim else 1):
             self.terminal.type(ESC)
-            time.sleep(0.6)
+            time.sleep(1.2)
         self.settle(None)
         if self.vim:
             self.press("A", None)
@@ -145,6 +145,8 @@ def long(tour: Tour) -> None:
         tour.paste(f"[#cc2] {tour.words(length)}")
         tour.erase(length + 20)
     tour.paste(tour.words(3000))
+    tour.press("\x01", "idle+draft")
+    tour.press("\x05", "idle+draft")
     tour.erase(40)
 
 
@@ -260,6 +262,22 @@ def popup(tour: Tour) -> None:
     for keys in ("/", "see @no"):
         tour.press(keys, "idle+draft")
         tour.erase(len(keys))
+
+
+@scene
+def normal_mode(tour: Tour) -> None:
+    if tour.vim:
+        tour.press(ESC, "idle")
+        tour.paste("dd ZZ :q")
+        tour.press("A", None)
+        tour.erase(10)
+
+
+@scene
+def history(tour: Tour) -> None:
+    """A search of earlier prompts, or a list of commands, has the keyboard."""
+    tour.press("\x10" if tour.agent == "opencode" else "\x12", "prompt")
+    tour.press(ESC, "idle")
 
 
 @scene

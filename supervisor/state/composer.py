@@ -15,6 +15,7 @@ from rsup.vt.view import View
 SHORTEST_CLIPPED = 20  # characters of a line that must show for it to be known by its end
 MENTION = 30
 NOT_ONE_CELL = re.compile(r"[^\x20-\u02ff\u2010-\u2027\u2500-\u25fc\u2b1d]")
+UNRELIABLE = re.compile("[↑↓\U0001f3fb-\U0001f3ff]")  # agents add arrows when they scroll, and lose skin tones
 
 
 class Box(NamedTuple):
@@ -54,7 +55,11 @@ def find(view: View, rules: Composer) -> Found | None:
         return None
     whole = box.left == 0 and box.right >= view.columns
     lines = list(view.lines) if whole else [box.crop(line) for line in view.lines]
-    if not rules.first.search(lines[top]):
+    if box.above < 0:  # it is taller than the screen
+        begins = not any(line[: rules.indent].strip() for line in lines[top + 1 : end])
+    else:
+        begins = bool(rules.first.search(lines[top]) or (rules.scrolled and rules.scrolled.search(lines[box.above])))
+    if not begins:
         return None
     text = _text(view, rules, lines[top:end], (top, box.left + rules.indent))
     below = lines[end : box.below] + lines[box.below + 1 :]
@@ -66,8 +71,8 @@ def _ruled(view: View, rules: Composer) -> Box | None:
     for below in range(cursor + 1, view.rows):
         if edge := rules.below.search(lines[below]):
             box = Box(-1, below, edge.start(), edge.end())
-            above = next((row for row in range(cursor - 1, -1, -1) if rules.above.search(box.crop(lines[row]))), None)
-            return None if above is None else box._replace(above=above)
+            rows = (row for row in range(cursor - 1, -1, -1) if rules.above.search(box.crop(lines[row])))
+            return box._replace(above=next(rows, -1))
     return None
 
 
@@ -88,8 +93,9 @@ def _band(view: View) -> Box | None:
 
 def _text(view: View, rules: Composer, rows: list[str], start: tuple[int, int]) -> str:
     if rules.noise:
-        rows = [rules.noise.sub("", row) if width(row) >= view.columns - 1 else row for row in rows]
-    text = "\n".join(row[rules.indent :] for row in rows)
+        rows = [rules.noise.sub("", row) for row in rows]
+    # A row that the agent took for narrower than it is runs on into the next row's margin.
+    text = "\n".join(row if _letters(row[: rules.indent]).isalpha() else row[rules.indent :] for row in rows)
     if view.cursor != start:
         return text or " "  # blanks are a draft too
     if text.strip() and (_is_dim(view, *start) or (rules.placeholder and rules.placeholder.search(text))):
@@ -101,7 +107,8 @@ def _is_dim(view: View, row: int, column: int) -> bool:
     """A suggestion's first letter may be drawn as the cursor."""
     runs = [run for run in view.runs(row) if run.text[max(column - run.column, 0) :].strip()]
     after_cursor = [run for run in runs if not (run.style.inverse and run.column == column)]
-    return bool(after_cursor) and all(run.style.dim for run in after_cursor)
+    styles = [run.style for run in after_cursor if _letters(run.text)]
+    return bool(styles) and all(style.dim for style in styles)
 
 
 def holds(view: View, profile: Profile | None, text: str) -> bool:
@@ -125,4 +132,4 @@ def mentions(view: View, profile: Profile | None, text: str) -> bool:
 
 def _letters(text: str) -> str:
     """What is left of text however it is wrapped, and whichever marks and joiners a terminal keeps."""
-    return "".join(c for c in unicodedata.normalize("NFD", text) if unicodedata.category(c)[0] not in "MCZ")
+    return "".join(c for c in unicodedata.normalize("NFD", UNRELIABLE.sub("", text)) if unicodedata.category(c)[0] not in "MCZ")
