@@ -14,6 +14,7 @@ from rsup.supervisor.state.dialog import Dialog, next_key, read_dialog
 from rsup.supervisor.wire.lines import Json
 
 KEY_PATIENCE = 2.0
+DEAF_TIME = 0.4  # an agent may ignore keys for the first 0.15 s of a dialog
 
 
 class Dialogs:
@@ -21,10 +22,13 @@ class Dialogs:
         self._parts = parts
         self._one_at_a_time = trio.Lock()
         self._answers = 0
+        self._first_seen = ("", 0.0)  # the latest dialog's id, and when
 
     def describe(self) -> Json | None:
-        dialog = self._open()
-        return dialog and {"dialog": self._id(dialog), **dialog._asdict(), "since": self._parts.observer.since}
+        if not (dialog := self._open()):
+            return None
+        shown = {field: getattr(dialog, field) for field in ("question", "detail", "choices", "selected")}
+        return {"dialog": self._id(dialog), **shown, "since": self._parts.observer.since}
 
     async def answer(self, choice: str, wanted: str | None) -> Json:
         if not wanted and self._open():
@@ -37,7 +41,8 @@ class Dialogs:
         wanted, keyboard = wanted or self._id(dialog), self._parts.keyboard
         async with self._one_at_a_time:
             # The user's last key may have answered it, and not be drawn yet.
-            await trio.sleep(max(keyboard.typed_at + KEY_QUIET - time.monotonic(), 0))
+            ready_at = max(keyboard.typed_at + KEY_QUIET, self._first_seen[1] + DEAF_TIME)
+            await trio.sleep(max(ready_at - time.monotonic(), 0))
             index = _index(self._require(wanted), choice)
             with keyboard.borrowing(), self._parts.observer.looking_closely():
                 await self._pick(wanted, index, len(dialog.choices))
@@ -77,7 +82,10 @@ class Dialogs:
 
     def _open(self) -> Dialog | None:
         self._parts.observer.look()
-        return self._read()
+        dialog = self._read()
+        if dialog and self._id(dialog) != self._first_seen[0]:
+            self._first_seen = (self._id(dialog), time.monotonic())
+        return dialog
 
     def _read(self) -> Dialog | None:
         observer = self._parts.observer

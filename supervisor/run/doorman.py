@@ -86,7 +86,7 @@ class Doorman:
             raise lines.too_slow(REQUEST_TIME) from None
         except Unreachable:
             raise UsageError("empty or unfinished request") from None
-        with Store(self._roster) as store:
+        with Store(self._roster, or_newer=True) as store:
             caller = peers.get(store, self._peer_id)
             context = Context(store, caller, caller.cwd, hangup=asking)
             with closing(table.serve(context, request["op"], request.get("arguments", {}))) as items:

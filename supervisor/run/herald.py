@@ -50,8 +50,8 @@ class Herald:
         while True:
             state, name = observer.state, self._courier.peer.name
 
-            def changed(state: State = state) -> bool:
-                return observer.state is not state
+            def changed(since: float = observer.since) -> bool:
+                return observer.since != since
 
             watched = display.viewer and display.viewer.focused and not display.viewer.suspended
             if state in NEEDS_USER and not watched:

@@ -16,6 +16,40 @@ from rsup.supervisor.wire.frames import Tag
 BOUNDARY_PATIENCE = 0.3
 TO_LAST_ROW = b"\x1b[9999B"
 PUSH_TITLE, POP_TITLE, NO_TITLE = b"\x1b[22;0t", b"\x1b[23;0t", b"\x1b]0;\x07"
+KEY_RELEASE = b":3u"  # how one ends, in the kitty protocol
+ARE_YOU_THERE, HERE = b"\x1b[5n", b"\x1b[0n"  # DSR
+ROUND_TRIP_PATIENCE = 1.0
+
+
+class Farewell:
+    """Says goodbye to a viewer whose user has pressed a key to leave.
+
+    The release of that key may be on its way, over SSH for as long as a round trip, and the shell or the next agent
+    would take it for text. So a terminal that reports releases is asked a question, and read until it has answered.
+    """
+
+    def __init__(self, viewer: Viewer, nursery: trio.Nursery) -> None:
+        self._viewer, self._nursery = viewer, nursery
+        self._reports_releases, self._last_keys = False, b""
+        self._answered = trio.Event()
+
+    def overhear(self, keys: bytes) -> None:
+        keys, self._last_keys = self._last_keys + keys, (self._last_keys + keys)[1 - len(HERE) :]
+        self._reports_releases |= KEY_RELEASE in keys
+        if HERE in keys:
+            self._answered.set()
+
+    def say(self, **words: object) -> None:
+        if not self._reports_releases:
+            return self._viewer.goodbye(**words)
+        self._answered = trio.Event()
+        self._viewer.show(ARE_YOU_THERE)
+        return self._nursery.start_soon(self._say_once_answered, words)
+
+    async def _say_once_answered(self, words: dict[str, object]) -> None:
+        with trio.move_on_after(ROUND_TRIP_PATIENCE):
+            await self._answered.wait()
+        self._viewer.goodbye(**words)
 
 
 class Seat:
@@ -23,6 +57,7 @@ class Seat:
         self._parts, self._courier = parts, courier
         self._agent, self._display = parts.booted.agent, parts.display
         self._ends_with_terminal = self._title_pushed = False
+        self._farewell: Farewell | None = None  # of the viewer that was seated last
         parts.peer_mode.leave = self._detach
 
     def seat_first(self, early: HeadStart) -> Viewer:
@@ -50,7 +85,8 @@ class Seat:
         """Until the client has gone."""
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._display.repaint_when_drained, viewer)
-            await viewer.run(partial(self._on_frame, viewer), self._display.to_agent, early)
+            farewell = self._farewell = Farewell(viewer, nursery)
+            await viewer.run(partial(self._on_frame, viewer, farewell), self._display.to_agent, early)
             nursery.cancel_scope.cancel()
         if not viewer.parted and not viewer.suspended:
             terminal.clean_up_after(viewer.terminal, viewer.undo)
@@ -77,7 +113,9 @@ class Seat:
             while viewer.outbox.pending:
                 await viewer.outbox.progress.wait()
 
-    def _on_frame(self, viewer: Viewer, tag: int, payload: bytes) -> None:
+    def _on_frame(self, viewer: Viewer, farewell: Farewell, tag: int, payload: bytes) -> None:
+        if tag == Tag.KEYS:
+            farewell.overhear(payload)
         if viewer is not self._display.viewer:
             return
         with self._parts.faults.contained("the terminal"):
@@ -98,16 +136,16 @@ class Seat:
 
     def _detach(self, switch_to: str | None) -> None:
         name = self._courier.peer.name
-        self._unseat(switch=switch_to, note=f"detached from {name}; `rsup attach {name}` returns")
+        self._unseat(self._farewell, switch=switch_to, note=f"detached from {name}; `rsup attach {name}` returns")
 
-    def _unseat(self, **words: object) -> None:
+    def _unseat(self, farewell: Farewell | None = None, **words: object) -> None:
         self._ends_with_terminal = False
         if viewer := self._display.viewer:
             on_main_screen = not self._display.emulator.modes.alternate_screen
             self._display.leave_clean()
             viewer.show((TO_LAST_ROW + b"\r\n") * (on_main_screen and not viewer.suspended))
             viewer.show(self._shells_title())
-            viewer.goodbye(**words)
+            (farewell.say if farewell else viewer.goodbye)(**words)
         self._vacate()
 
     def _shells_title(self) -> bytes:

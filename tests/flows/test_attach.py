@@ -84,6 +84,18 @@ def test_attach_brings_back_everything_at_the_new_size_under_each_keyboard_proto
         until(lambda: log.read_text() == expected, explain=lambda: repr(log.read_text()))
 
 
+def test_a_key_release_that_is_still_on_its_way_does_not_reach_the_shell(team):
+    team.start(detached=True)
+    shell = team.terminal("/bin/sh", "-c", 'rsup attach st1; read line; echo "got <$line>"')
+    shell.wait("stand-in · ready")
+    shell.screen.write_process_input = lambda answer: shell.type(f"\x1b[100;1:3u{answer}")
+    shell.type("\x1b[92;5u\x1b[92;5:3u\x1b[100u")
+    shell.wait("detached from st1")
+    shell.type("ls\r")
+    shell.wait("got <ls>")
+    assert any(kind == "i" and keys.startswith("\x1b[100;1:3u") for _, kind, keys in shell.events)
+
+
 def test_the_prefix_key_switches_to_the_next_a_named_or_a_needy_agent(team):
     team.configure('run.prefix_key = "ctrl-]"')
     first = team.start()

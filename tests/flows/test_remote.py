@@ -109,9 +109,9 @@ def test_stop_all_finishes_from_a_shell_that_it_ends(team):
 
 def test_create_starts_one_recipient_which_outlives_its_creator(team):
     assert "no other standin runs" in team.run("message", "standin", "hello").stderr
-    racing = [team.popen("message", "--create", "standin", "--json", "hello") for _ in range(1)]
+    racing = [team.popen("message", "--create", "standin", "--json", "hello") for _ in range(2)]
     receipts = [json.loads(process.communicate()[0])[0] for process in racing]
-    assert [receipt["to"] for receipt in receipts] == ["st1"] * len(racing)
+    assert [receipt["to"] for receipt in receipts] == ["st1", "st1"]
     for receipt in receipts:
         team.wait_status(receipt["message_id"], "delivered")
     team.ok("send", "st1", "{run rsup message --create standin from my maker}")

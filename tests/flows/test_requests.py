@@ -113,6 +113,14 @@ def test_empty_malformed_oversized_and_slow_requests_get_a_reason_and_hold_up_no
         assert [future.result()["error"].partition(":")[0] for future in slow] == ["slow request"] * 2
 
 
+def test_the_example_in_the_docs_runs(team):
+    agent = team.start("--name", "cc1", detached=True)
+    example = re.search(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/socket.md").read_text(), re.S)[1]
+    printed = subprocess.check_output([sys.executable, "-c", example], env=team.env, text=True)
+    assert printed.startswith("idle\n{'ok': True, 'message_id': 'msg_")
+    assert agent.wait_prompts(1) == ["The tests fail. Please look."]
+
+
 def test_no_odd_argument_causes_a_fault(agent):
     """The `team` fixture fails a test in which a supervisor logs one."""
     chance = random.Random(6)
@@ -131,7 +139,8 @@ def test_no_odd_argument_causes_a_fault(agent):
                     if type(value).__name__ == {"tuple": "list", "bytes": "str"}.get(kind, kind)
                 ]
                 given[name] = chance.choice(fits if fits and chance.random() < 0.9 else ODD_VALUES)
-        return {name: value for name, value in given.items() if name not in ("wait", "follow", "create")}
+        given |= {"timeout": 0.01} if "timeout" in signature(function).parameters else {}
+        return {name: value for name, value in given.items() if name not in ("follow", "create")}
 
     answers = []
     for _ in range(12):

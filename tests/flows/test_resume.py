@@ -11,15 +11,13 @@ from tests.team import RSUP, until
 
 def test_an_agent_comes_back_whole_in_this_terminal(team):
     (folder := team.project / "deep").mkdir()
-    agent = team.start(
-        "--name", "scribe", arguments=["--no-reports", "{sleep 0.3}{say remember me}"], detached=True, cwd=folder
-    )
-    agent.wait(lambda: agent.events("reply"))
+    agent = team.start("--name", "scribe", arguments=["--no-reports", "{say remember me}"], detached=True, cwd=folder)
+    agent.wait(lambda: agent.events("reply") and agent.status().tokens)
     assert "it is running; use `rsup attach`" in team.run("resume", "scribe").stderr
     team.ok("stop", "scribe")
     team.message("scribe", "while you were away")
     terminal = team.terminal(RSUP, "resume", "scribe", cwd=team.root)
-    assert agent.wait_prompts(2) == ["{sleep 0.3}{say remember me}", "[user] while you were away"]
+    assert agent.wait_prompts(2) == ["{say remember me}", "[user] while you were away"]
     terminal.wait("● remember me")
     again = agent.events("start")[1]
     assert "--no-reports" in again["arguments"] and psutil.Process(again["pid"]).cwd() == str(folder)

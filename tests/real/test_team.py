@@ -1,5 +1,6 @@
 """Each real agent as one of a team: attach as tmux sees it, a dialog answered from outside, stop, and resume."""
 
+import contextlib
 import shlex
 import subprocess
 
@@ -35,7 +36,8 @@ class Tmux(compare_tmux.Tmux):
         self.run("send-keys", *keys)
 
     def rsup(self, *words):
-        self.keys("-l", f"cd {shlex.quote(str(self._sandbox.project))}; {shlex.join([RSUP, *words])}\r")
+        """On a cleared screen, since what the shell shows above an agent is not the agent's."""
+        self.keys("-l", f"cd {shlex.quote(str(self._sandbox.project))}; clear; {shlex.join([RSUP, *words])}\r")
 
     def text(self):
         return self.run("capture-pane", "-p")
@@ -47,7 +49,8 @@ class Tmux(compare_tmux.Tmux):
         return self.show(" ".join(f"{name}=#{{{name}}}" for name in names))
 
     def picture(self):
-        return super().picture(), self.facts(*MODES, "pane_title")
+        rows, *cursor = super().picture()
+        return [*rows, cursor, self.facts(*MODES, "pane_title")]
 
 
 @pytest.mark.parametrize("kind", REAL_KINDS)
@@ -74,7 +77,9 @@ def test_it_is_detached_attached_answered_stopped_and_resumed(team, kind):
     assert tmux.facts(*MODES) == shell
     tmux.rsup("attach", "ada")
     tmux.wait_for("xyz")
-    until(lambda: tmux.picture() == before, 5, lambda: f"{before!r}\n{tmux.picture()!r}")
+    with contextlib.suppress(TimeoutError):
+        until(lambda: tmux.picture() == before, 10)
+    assert tmux.picture() == before
     tmux.keys("BSpace", "BSpace", "BSpace")
     agent.wait_free()
     tmux.keys(PREFIX, "d")
@@ -84,7 +89,6 @@ def test_it_is_detached_attached_answered_stopped_and_resumed(team, kind):
         team.message("ada", "{ask}" if kind == "codex" else "{run touch asked}")
         team.ok("wait", "ada", "--until", "prompt", "--timeout", "60s")
         [dialog] = team.json("asks")
-        print(dialog)
         assert "touch asked" in dialog["question"] + dialog["detail"], team.ok("capture", "ada")
         team.ok("answer", "ada", choice)
         agent.wait_free()
