@@ -36,6 +36,7 @@ class Addition(NamedTuple):
     default: Any = None  # stands for that setting where the user has none
     separator: str = "\n\n"  # between the user's text and ours
     first: bool = False  # ours goes before the user's
+    when: re.Pattern[str] | None = None  # it is added only if the user's settings, written as JSON, hold this
 
 
 class Launch(NamedTuple):

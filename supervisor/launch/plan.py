@@ -84,12 +84,16 @@ def _add(launch: Launch, arguments: Sequence[Argument], names: Mapping[str, str]
     flags: list[tuple[str, str | None]] = []
     env: dict[str, str] = {}
     warnings: list[str] = []
+    so_far: dict[str | None, Any] = {}  # several additions may extend one setting
     for label, addition in launch.add.items():
+        if addition.when and not addition.when.search(json.dumps(settings.table, default=str)):
+            continue
         keys = addition.own.split(".") if addition.own else []
         if keys and (reason := settings.unread.get(keys[0]) or settings.unread.get(None)):
             warnings.append(f"`launch.add.{label}` is left out, to keep your own setting: cannot read {reason}")
             continue
-        value = _value(addition, settings.get(keys) if keys else None, names)
+        own = so_far.get(addition.own, settings.get(keys)) if keys else None
+        value = so_far[addition.own] = _value(addition, own, names)
         if addition.file:
             path = _write(files.launch / addition.file, _text(addition, value), 0o600)
             env |= {addition.variable: str(path)} if addition.variable else {}

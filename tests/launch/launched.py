@@ -31,7 +31,7 @@ class Launched:
         plan = prepare(profile, [kind, *arguments], box.env, box.project, name, self.files, resume)
         assert not plan.warnings
         # In rsup's place, a command that does what rsup needs from a sandbox.
-        write(self.files.launch / "bin/rsup", f'#!/bin/sh\nmkfifo "{self.files.door}/$1" && echo "made $1"\n')
+        write(self.files.launch / "bin/rsup", f'#!/bin/sh\nmkfifo "{self.files.door}/$1"\n')
         self.conversation = Conversation(profile, self.files, box.project, plan.env)
         box.env = plan.env  # so the next agent inherits this one's, as when an agent starts another
         self.terminal = box.start(plan.argv, cols=140)

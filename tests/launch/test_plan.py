@@ -140,3 +140,28 @@ def test_opencode_keeps_the_users_variables(launch):
         f"{files.launch}/instructions.md",
     ]
     assert json.loads(plan.env["OPENCODE_PERMISSION"])["bash"] == "ask"
+
+
+@pytest.mark.parametrize(
+    ("permission", "gets_rules"),
+    [
+        ("ask", True),
+        ({"bash": "ask"}, True),
+        ({"edit": {"*.md": "allow"}, "*": "ask"}, True),
+        ({"bash": {"git *": "allow", "*": "ask"}}, True),
+        ({}, False),
+        ({"bash": {"rm *": "ask"}, "edit": {"*": "ask"}}, False),
+        ({"bash": "deny"}, False),
+        ({"bash": {"*": "ask", "rsup message *": "deny"}}, False),
+    ],
+)
+def test_opencode_gets_shell_rules_only_where_they_lift_a_dialog(launch, permission, gets_rules):
+    plan, _ = launch("opencode", own={"project/opencode.jsonc": json.dumps({"permission": permission})})
+    added = json.loads(plan.env["OPENCODE_PERMISSION"])
+    assert "external_director?" in added and ("bas?" in added) == gets_rules
+
+
+def test_codex_gets_its_door_under_the_workspace_profile_unless_it_is_made_read_only(launch):
+    plan, files = launch("codex", own={".codex/config.toml": 'default_permissions = ":workspace"'})
+    assert f"--add-dir={files.door}" in plan.argv
+    assert f"--add-dir={files.door}" not in launch("codex", "-s", "read-only")[0].argv

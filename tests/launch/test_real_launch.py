@@ -12,6 +12,9 @@ from tests.rig.script import Script
 pytestmark = pytest.mark.real
 
 FIRST = "{say a línea 😀}{repeat 200}{tokens 5000}"
+# Codex asks only to leave its sandbox.
+MUST_ASK = dict.fromkeys(["claude", "gemini", "opencode"], ("{run rsup peers && mkdir y}", "{run rsup inbox > y}"))
+MUST_ASK["codex"] = ("{ask}",)
 COMPACT = {
     "claude": ("/compact", "Compacted"),
     "codex": ("/compact", "Context compacted"),
@@ -75,15 +78,17 @@ def check_only_messaging_runs_unasked(agent):
     box = agent.box
     mine = (box.root / "own" if agent.kind == "codex" else box.project) / "mine"
     reply = agent.say(f"{{aside not the reply}}{{run touch {mine} | rsup message cx1 --stdin}}")
-    assert reply.startswith("tool said") and "made message" in reply and mine.exists()
-    assert "made reply" in agent.say("{run rsup reply --stdin <<'END'\nhi\nEND\n}")
+    assert reply.startswith("tool said") and mine.exists()
+    agent.say("{run rsup reply --stdin <<'END'\nhi\nEND\n}")
     agent.say(f"{{read {write(agent.files.staged / 'body.txt', 'the whole body')}}}")
     assert "the whole body" in box.model.results()[-1]
 
-    agent.submit("{ask}" if agent.kind == "codex" else "{run rsup peers && mkdir unasked}")
-    agent.terminal.wait(DIALOG)
-    agent.terminal.type("\x1b")
-    assert agent.end().role == "interrupted"
+    for prompt in MUST_ASK[agent.kind]:
+        agent.submit(prompt)
+        agent.terminal.wait(DIALOG)
+        agent.terminal.type("\x1b")
+        assert agent.end().role == "interrupted"
+        agent.terminal.wait(lambda: not re.search(DIALOG, agent.terminal.text()))
     assert {path.name for path in agent.files.door.iterdir() if path.is_fifo()} == {"message", "reply"}
 
 
@@ -129,7 +134,7 @@ def test_an_agent_knows_rsup_keeps_the_users_settings_and_is_followed_all_its_li
         resumed = Launched(box, kind, arguments, "bob2", resume=twin.conversation.id)
         check_a_failed_and_a_stopped_turn(agent)
         check_the_name_outlives_compaction_and_clear(agent)
-        ends = ["reply"] * 4 + ["interrupted", "error", "interrupted"] + ["reply"] * 3
+        ends = ["reply"] * 4 + ["interrupted"] * len(MUST_ASK[kind]) + ["error", "interrupted"] + ["reply"] * 3
         assert [entry.role for entry in agent.entries] == [role for end in ends for role in ("prompt", end)]
 
         resumed.terminal.wait("the twin")
