@@ -53,6 +53,7 @@ class Screen(NamedTuple):
     block: re.Pattern[str] = re.compile(r"^\S")  # the row with which `status` starts
     title_noise: re.Pattern[str] | None = None
     reply: re.Pattern[str] | None = None  # how the first row of a reply starts
+    reply_end: re.Pattern[str] = re.compile(r"^\S")  # the first row after it
     dialogs: Dialogs | None = None
 
 

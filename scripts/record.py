@@ -28,7 +28,7 @@ LOOKS = {
     "status": {
         "claude": {"statusLine": {"type": "command", "command": STATUS_LINE}},
         "codex": 'status_line = ["git-branch", "context-remaining", "model-name"]\nterminal_title = ["project"]',
-        "gemini": {"ui": {"hideFooter": True, "dynamicWindowTitle": False, "hideBanner": True, "hideTips": True}},
+        "gemini": {"ui": {"hideFooter": True, "dynamicWindowTitle": False, "hideBanner": True}},
         "opencode": {"theme": "gruvbox"},
     },
     "vim": {

@@ -1,5 +1,7 @@
 """Reads an agent's state from its screen, title and status report, by its profile. `idle` needs positive evidence."""
 
+import textwrap
+from itertools import takewhile
 from typing import NamedTuple
 
 from rsup.config.profile import Profile
@@ -55,13 +57,13 @@ def last_reply(view: View, profile: Profile | None) -> str:
     """As much of the last reply as the screen shows."""
     screen = profile and profile.screen
     found = screen and composer.find(view, screen.composer)
-    rows = tuple(found.above) if found else view.lines[: view.cursor[0]]
+    rows = found.above if found else list(view.lines[: view.cursor[0]])
     if screen and screen.reply:
-        starts = [(row, start) for row, line in enumerate(rows) if (start := screen.reply.search(line))]
-        if starts:
+        if starts := [(row, start) for row, line in enumerate(rows) if (start := screen.reply.search(line))]:
             row, start = starts[-1]
-            rows = tuple(line[start.end() :] for line in rows[row:] if line is rows[row] or not line[:1].strip())
-    return "\n".join(rows).strip()
+            rows = [" " * start.end() + rows[row][start.end() :], *rows[row + 1 :]]
+        rows = list(takewhile(lambda line: not screen.reply_end.search(line), rows))
+    return textwrap.dedent("\n".join(rows)).strip()
 
 
 def _from_report(view: View) -> Reading:
