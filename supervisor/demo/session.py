@@ -33,6 +33,7 @@ class Session:
         self._log, self._transcript = log, transcript
         self._conversation: list[Row] = [("✻ rsup stand-in agent", BOLD), ("", "")]
         self._draft = ""
+        self._broken = ""  # the last draft whose Enter was taken for a line break, as an overloaded agent may
         self._paste = b""
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self._queue: list[str] = []
@@ -101,6 +102,8 @@ class Session:
 
     def _compose(self, key: str, text: str) -> None:
         match key:
+            case "enter" if "{linebreak}" in self._draft and self._broken != self._draft:
+                self._broken, self._draft = self._draft, self._draft + "\n"
             case "enter" if self._draft.strip():
                 prompt, self._draft = self._draft, ""
                 self.submit(prompt)

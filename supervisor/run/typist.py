@@ -25,9 +25,10 @@ DRAW_PATIENCE = 5.0  # for a paste to show; it takes 20 ms on a machine that is 
 LAST_LOOK_PATIENCE = 0.5
 REAPPEAR_TIME = 0.4  # for a dialog to close, and again for text that it hid to show
 BLIND_DELAY = 0.2
-KEYS_HELD_AFTER_ENTER = 1.0
+KEYS_HELD_AFTER_ENTER = 2.0
 TAKE_PATIENCE = 10.0
-KILL_LINE = b"\x15"
+MOST_ENTERS = 3
+KILL_LINE, BACKSPACE = b"\x15", b"\x7f"
 
 
 class Job(NamedTuple):
@@ -47,7 +48,7 @@ class Typist:
         self._display, self._observer, self._keyboard = display, observer, keyboard
         self._typed = ""
         self._generation = self._inserts = self._starts = 0
-        self._was_resting = False
+        self._was_resting = self._had_empty_row = False
         self._stray = ""  # a paste that never showed, and may yet
 
     @property
@@ -110,6 +111,7 @@ class Typist:
             observer.look()
             if self._shows(job) and self._display.emulator.at_boundary and not self._display.to_agent.pending:
                 self._starts, self._was_resting = observer.starts, observer.state in RESTING
+                self._had_empty_row = self._ends_in_empty_row
                 self._write(b"\r")
                 return True
             if self._is_barred(job) or trio.current_time() > deadline:
@@ -136,7 +138,10 @@ class Typist:
             return observer.reading.composer == "" and (self._keyboard.held or self._keyboard.typed_at < let_go_at)
 
         let_go_at = self._keyboard.typed_at + 1e-6
-        await self._until(lambda: taken() or self._left, KEYS_HELD_AFTER_ENTER)
+        for _ in range(MOST_ENTERS):
+            await self._until(lambda: taken() or self._left or self._has_line_break, KEYS_HELD_AFTER_ENTER)
+            if taken() or not self._has_line_break or not await self._enter_again(job):
+                break
         if taken():
             return True
         self._keyboard.release()
@@ -148,6 +153,23 @@ class Typist:
             return True
         self._stray = self._typed
         return False
+
+    @property
+    def _has_line_break(self) -> bool:
+        """An overloaded agent may take Enter for the end of the paste. The empty row proves that nothing was sent."""
+        added = self._ends_in_empty_row and not self._had_empty_row
+        return added and self._observer.starts == self._starts and self._holds(self._typed)
+
+    @property
+    def _ends_in_empty_row(self) -> bool:
+        return (self._observer.reading.composer or "").endswith("\n")
+
+    async def _enter_again(self, job: Job) -> bool:
+        self._write(BACKSPACE)
+        if not await self._until(lambda: not self._ends_in_empty_row, DRAW_PATIENCE):
+            return False
+        await trio.sleep(2 * max(self.rules.enter_delay, BLIND_DELAY))
+        return await self.press_enter(job)
 
     async def take_back(self) -> Leftover:
         """Leave nothing of an unsent text behind. While a dialog hides it, the user's keys go through one by one."""

@@ -203,3 +203,9 @@ def test_an_interrupt_erases_no_text_that_the_user_added_to_the_turn(team):
     assert team.message("st1", "--interrupt", "stop")["status"] == "queued"
     agent.wait_state("idle+draft")
     agent.terminal.wait("❯ mine")
+
+
+def test_an_enter_that_became_a_line_break_is_taken_back_and_pressed_again(team):
+    agent = team.start()
+    team.wait_status(team.message("st1", "{linebreak} hello")["message_id"], "delivered")
+    assert agent.prompts() == ["[user] {linebreak} hello"]
