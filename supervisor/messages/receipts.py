@@ -38,7 +38,7 @@ def standing(store: Store, message: Message, present: Presence) -> tuple[str, st
         return _progress(message), ""
     recipient = roll.checked(store, peers.get(store, message.recipient_id))
     present = present if recipient.running else presence.absent(recipient)
-    return standing_in(survey.world_of(store, recipient, present), message)
+    return standing_in(survey.glance_at(store, recipient, present, [message]), message)
 
 
 def standing_in(world: gate.World, message: Message) -> tuple[str, str]:

@@ -11,6 +11,8 @@ from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.store.schema import OPEN
 
+GLANCED = 100
+
 
 def watched_peers(store: Store, queue: Sequence[mail.Message]) -> dict[str, Peer]:
     names = {condition.peer for message in queue if message.ready_at is None for condition in message.conditions}
@@ -18,7 +20,19 @@ def watched_peers(store: Store, queue: Sequence[mail.Message]) -> dict[str, Peer
 
 
 def world_of(store: Store, recipient: Peer, own: Presence) -> World:
-    queue = mail.queue(store, recipient.id)
+    return _world(store, recipient, own, mail.queue(store, recipient.id))
+
+
+def glance_at(store: Store, recipient: Peer, own: Presence, messages: Sequence[mail.Message]) -> World:
+    """Enough to say why these wait: they and the head of the queue, so that a full mailbox slows no sender."""
+    head = mail.queue(store, recipient.id, GLANCED)
+    seen = {
+        message.seq: message for message in (*head, *messages) if message.open and message.recipient_id == recipient.id
+    }
+    return _world(store, recipient, own, [seen[seq] for seq in sorted(seen)])
+
+
+def _world(store: Store, recipient: Peer, own: Presence, queue: Sequence[mail.Message]) -> World:
     watched = watched_peers(store, queue)
     # Mail first, then turns, then state: whatever has left the one has already reached the next.
     due = {name: _has_due_mail(store, peer) for name, peer in watched.items()}
@@ -40,7 +54,5 @@ def release(store: Store, world: World) -> bool:
 
 def _has_due_mail(store: Store, peer: Peer) -> bool:
     """Mail counts until its turn has ended: an agent that has just taken it can still look idle."""
-    due = store.value(
-        f"SELECT 1 FROM messages WHERE recipient_id = ? AND {OPEN} AND ready_at <= ?", peer.id, time.time()
-    )
-    return bool(due or turns.running(store, peer.id))
+    due = f"SELECT 1 FROM messages WHERE recipient_id = ? AND {OPEN} AND ready_at <= ? LIMIT 1"
+    return bool(store.value(due, peer.id, time.time()) or turns.running(store, peer.id))

@@ -65,7 +65,7 @@ def status(context: Context) -> Json:
     # A supervisor that has just failed to answer is not waited for again.
     stuck = {peer["supervisor_pid"] for peer in listed if not peer["answering"]}
     present = presence.of_each(store.roster, [peer for peer in recipients if peer.supervisor_pid not in stuck])
-    worlds = {p.id: survey.world_of(store, p, present.get(p.id) or presence.absent(p)) for p in recipients}
+    worlds = {p.id: survey.glance_at(store, p, present.get(p.id) or presence.absent(p), explained) for p in recipients}
     reasons = {message.id: receipts.standing_in(worlds[message.recipient_id], message)[0] for message in explained}
     return {
         "store": {"path": str(store.roster.store), "format": FORMAT, "bytes": store.roster.store.stat().st_size},

@@ -42,11 +42,17 @@ def list_messages(
             left_out["system"] += count
         else:
             left_out["older"] += count
-            matching.append((*key, min(count, limit)))
+            matching.append((count, key))
     index = "messages_by_recipient" if target else "messages_by_lane"
-    in_lane = f"{scope} AND ({lanes}) = (?, ?, ?, ?)"
-    newest = f"SELECT seq FROM messages INDEXED BY {index} WHERE {in_lane} ORDER BY seq DESC LIMIT ?"
-    found = sorted(seq for key in matching for (seq,) in store.run(newest, *values, *key))[-limit:]
+    in_lane = f"{scope} AND ({lanes}) = (?, ?, ?, ?) AND seq > ?"
+    newest, found = (
+        f"SELECT seq FROM messages INDEXED BY {index} WHERE {in_lane} ORDER BY seq DESC LIMIT ?",
+        list[int](),
+    )
+    for count, key in sorted(matching, reverse=True):  # the fullest first, so that the rest need not look far back
+        floor = found[0] if 0 < limit <= len(found) else 0
+        more = (seq for (seq,) in store.run(newest, *values, *key, floor, min(count, limit)))
+        found = sorted([*found, *more])[-limit:]
     messages = mail.select(store, "seq IN (SELECT value FROM json_each(?)) ORDER BY seq", tuple(found))
     left_out["older"] -= len(messages)
     return {

@@ -106,16 +106,16 @@ def cancel(context: Context, *, ids: tuple[str, ...]) -> list[Json]:
 
 def clear(context: Context, *, target: str | None = None, channel: str | None = None) -> list[Json]:
     store, lane = context.store, (channel or context.caller.channel).lower()
-    chosen = (
-        {p.id for p in address.resolve(store, context.caller, target, channel, every=True).peers} if target else None
-    )
+    chosen = address.resolve(store, context.caller, target, channel, every=True).peers if target else None
     with store.writing():
+        if chosen:
+            found = [message for peer in chosen for message in mail.queue(store, peer.id)]
+        else:
+            found = [message for message in mail.all_open(store) if message.channel.lower() == lane]
         return [
             _cancel(context, message)
-            for message in mail.all_open(store)
-            if (message.recipient_id in chosen if chosen else message.channel.lower() == lane)
-            and _may_change(context, message)
-            and mail.get(store, message.id).status == "queued"
+            for message in found
+            if _may_change(context, message) and mail.get(store, message.id).status == "queued"
         ]
 
 

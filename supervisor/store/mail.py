@@ -140,9 +140,9 @@ def find(store: Store, prefix: str) -> Message:
     return _restored(store.by_prefix(Message, "messages", "msg", prefix))
 
 
-def queue(store: Store, peer_id: str) -> list[Message]:
+def queue(store: Store, peer_id: str, limit: int = -1) -> list[Message]:
     """A peer's open messages, oldest first."""
-    return select(store, f"recipient_id = ? AND {OPEN} ORDER BY seq", peer_id)
+    return select(store, f"recipient_id = ? AND {OPEN} ORDER BY seq LIMIT ?", peer_id, limit)
 
 
 def all_open(store: Store) -> list[Message]:

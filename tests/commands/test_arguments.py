@@ -75,10 +75,11 @@ def test_a_body_is_text_then_content_and_neither_empty_nor_over_16_mib(office):
         assert cause in office.refused(1, "message", "cx1", "--file", path)
 
 
-def test_piped_input_is_sent_with_stdin_and_warned_of_without(team):
+def test_piped_input_is_sent_with_stdin_and_warned_of_without_and_any_locale_can_list_it(team):
     assert "--stdin" in team.run("message", "user", "one", stdin="forgotten").stderr
     assert team.run("message", "user", "--stdin", "two", stdin="piped").stderr == ""
     assert [record["text"] for record in team.json("inbox")] == ["one", "two\n\npiped"]
+    assert "user ? user" in team.ok("message", "list", env={"PYTHONIOENCODING": "latin-1"})
 
 
 def test_local_and_db_select_rosters_of_their_own_which_an_agent_cannot_leave(office):

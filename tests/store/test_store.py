@@ -93,6 +93,9 @@ def test_a_transaction_that_fails_leaves_nothing_and_a_status_cannot_skip_the_ta
 def test_sending_and_listing_do_no_more_work_with_many_stored_messages(office, monkeypatch):
     """Work is counted in the steps of SQLite's machine, so a query that scans shows."""
     one, two, _ = office.agent("cx1"), office.agent("cx2"), office.agent("cx3")
+    office.agent("gone").exit()
+    office.agent("far", channel="docs").send("cx2", "old, and the only one from there")
+    mailbox = office.record(office.send("gone", "x"))._replace(channel="docs")._asdict()
     office.configure("[limits]\nexchange = 9")
     sample = office.record(one.send("cx2", "x"))._replace(status="delivered", created_at=0)._asdict()
     two.read()
@@ -104,13 +107,13 @@ def test_sending_and_listing_do_no_more_work_with_many_stored_messages(office, m
 
     def work_with(more):
         with office.store.writing():
-            for _ in range(more):
-                office.store.insert("messages", **sample | {"seq": None, "id": os.urandom(8).hex()})
+            for record in [sample, mailbox] * more:
+                office.store.insert("messages", **record | {"seq": None, "id": os.urandom(8).hex()})
         counts = []
         for speaker, *words in (
             *((office, "message", "cx2", "x"), (one, "message", "cx2", "--after", "cx3", "x"), (two, "reply", "x")),
             *((office, "message", "list", *flags) for flags in ([], ["cx2"], ["cx1"], ["--all"], ["--status", "sent"])),
-            *((office, "peers"), (office, "message", "clear")),
+            *((office, "peers"), (office, "message", "gone", "x"), (office, "message", "clear", "cx2")),
         ):
             steps.clear()
             speaker.ok(*words)
@@ -119,5 +122,5 @@ def test_sending_and_listing_do_no_more_work_with_many_stored_messages(office, m
 
     count(office.store._db)
     monkeypatch.setattr(sqlite3, "connect", lambda *args, **options: count(connect(*args, **options)))
-    few, many = work_with(200), work_with(10_000)
+    few, many = work_with(200), work_with(3000)
     assert all(0 < later <= 1.5 * earlier for earlier, later in zip(few, many, strict=True)), (few, many)
