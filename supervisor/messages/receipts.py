@@ -16,47 +16,40 @@ IN_FLIGHT = {"claimed": "being typed", "sent": "typed, and not yet confirmed"}
 
 
 def issue(
-    store: Store, messages: Sequence[Message], known: Mapping[str, Presence], warnings: Mapping[str, str]
+    store: Store,
+    messages: Sequence[Message],
+    known: Mapping[str, Presence],
+    warnings: Mapping[str, str],
+    within: float | None = None,
 ) -> list[Json]:
     """Give the recipients a moment to take the messages, then say where each stands.
 
-    `known` is what they answered just before; one that was stuck then is not waited for again.
+    `known` is what they answered just before; one that was stuck then is not waited for again. `within` is the
+    sender's own deadline.
     """
     recipients = [peers.get(store, message.recipient_id) for message in messages]
     awake = [peer for peer in recipients if peer.id not in known or known[peer.id].answering]
     patience = PATIENCE + (STOP_PATIENCE + PATIENCE) * (messages[0].mode == "interrupt")
+    patience = min(patience, (within or patience) + presence.ANSWER_TIME)
     present = {**known, **presence.of_each(store.roster, awake, patience, deliver=True)}
     readable = messages[0].ready_at is not None and messages[0].ready_at <= time.time()
     if readable and any(peer.role == "user" for peer in recipients) and not messages[0].by_user:
         presence.tell_user(store.roster, roll.running(store), f"{messages[0].sender} wrote to you: rsup inbox")
-    return [_receipt(store, message, present[message.recipient_id], warnings) for message in messages]
+    return [_receipt(store, message, present, warnings) for message in messages]
 
 
-def standing(store: Store, message: Message, present: Presence) -> tuple[str, str]:
+def standing(world: gate.World, message: Message) -> tuple[str, str]:
     """Why the message is where it is, and the command that would move it."""
     if message.status != "queued":
-        return _progress(message), ""
-    recipient = roll.checked(store, peers.get(store, message.recipient_id))
-    present = present if recipient.running else presence.absent(recipient)
-    return standing_in(survey.glance_at(store, recipient, present, [message]), message)
-
-
-def standing_in(world: gate.World, message: Message) -> tuple[str, str]:
-    if message.status != "queued":
-        return _progress(message), ""
+        return message.reason or IN_FLIGHT.get(message.status, ""), ""
     row = gate.verdict(message, world)
     return row.obstacle if row and row.obstacle else (world.presence.fault or "it is next", "")
 
 
-def _progress(message: Message) -> str:
-    return message.reason or IN_FLIGHT.get(message.status, "")
-
-
-def _receipt(store: Store, sent: Message, present: Presence, warnings: Mapping[str, str]) -> Json:
-    if not present.answering:
-        roll.checked(store, peers.get(store, sent.recipient_id))
+def _receipt(store: Store, sent: Message, present: dict[str, Presence], warnings: Mapping[str, str]) -> Json:
+    recipient = roll.checked(store, peers.get(store, sent.recipient_id))
     message = mail.get(store, sent.id)
-    reason, remedy = standing(store, message, present)
+    reason, remedy = standing(survey.glance_at(store, recipient, [message], present), message)
     warning = warnings.get(sent.recipient, "")
     if (sent.mode, message.mode) == ("interrupt", "parked"):
         warning = (

@@ -20,24 +20,30 @@ def watched_peers(store: Store, queue: Sequence[mail.Message]) -> dict[str, Peer
 
 
 def world_of(store: Store, recipient: Peer, own: Presence) -> World:
-    return _world(store, recipient, own, mail.queue(store, recipient.id))
+    return _world(store, recipient, own, mail.queue(store, recipient.id), {})
 
 
-def glance_at(store: Store, recipient: Peer, own: Presence, messages: Sequence[mail.Message]) -> World:
-    """Enough to say why these wait: they and the head of the queue, so that a full mailbox slows no sender."""
+def glance_at(store: Store, recipient: Peer, messages: Sequence[mail.Message], known: dict[str, Presence]) -> World:
+    """Enough to say why these wait: they and the head of the queue, so that a full mailbox slows no sender.
+
+    `known` has the answers so far, by peer id, and gains the new ones: a stuck peer is waited for only once.
+    """
+    own = known[recipient.id] if recipient.running and recipient.id in known else presence.absent(recipient)
     head = mail.queue(store, recipient.id, GLANCED)
     seen = {
         message.seq: message for message in (*head, *messages) if message.open and message.recipient_id == recipient.id
     }
-    return _world(store, recipient, own, [seen[seq] for seq in sorted(seen)])
+    return _world(store, recipient, own, [seen[seq] for seq in sorted(seen)], known)
 
 
-def _world(store: Store, recipient: Peer, own: Presence, queue: Sequence[mail.Message]) -> World:
+def _world(
+    store: Store, recipient: Peer, own: Presence, queue: Sequence[mail.Message], known: dict[str, Presence]
+) -> World:
     watched = watched_peers(store, queue)
     # Mail first, then turns, then state: whatever has left the one has already reached the next.
     due = {name: _has_due_mail(store, peer) for name, peer in watched.items()}
-    present = presence.of_each(store.roster, list(watched.values()))
-    others = {name: Other(present[peer.id], due[name]) for name, peer in watched.items()}
+    known |= presence.of_each(store.roster, [peer for peer in watched.values() if peer.id not in known])
+    others = {name: Other(known[peer.id], due[name]) for name, peer in watched.items()}
     return World(recipient, own, queue, others, time.time())
 
 

@@ -16,6 +16,11 @@ MOST_EXPLAINED = 40
 
 
 def list_peers(context: Context, *, everyone: bool = False) -> list[Json]:
+    return _look(context, everyone)[0]
+
+
+def _look(context: Context, everyone: bool) -> tuple[list[Json], dict[str, presence.Presence]]:
+    """The rows of `rsup peers`, and the answers that they were made from."""
     store, now = context.store, time.time()
     found = roll.everyone(store)
     waiting, names = mail.open_counts(store), peers.names(store)
@@ -23,7 +28,7 @@ def list_peers(context: Context, *, everyone: bool = False) -> list[Json]:
         peer for peer in found if everyone or peer.id in waiting or (peer.ended_at or now) > now - EXITED_SHOWN_FOR
     ]
     present = presence.of_each(store.roster, shown)
-    return [
+    rows = [
         {
             "name": peer.name,
             "kind": peer.kind,
@@ -48,12 +53,13 @@ def list_peers(context: Context, *, everyone: bool = False) -> list[Json]:
         }
         for peer, here in ((peer, present[peer.id]) for peer in shown)
     ]
+    return rows, present
 
 
 def status(context: Context) -> Json:
     from rsup.supervisor.messages import receipts, survey, upkeep
 
-    store, listed = context.store, list_peers(context)
+    store, (listed, present) = context.store, _look(context, everyone=False)
     upkeep.sweep_if_free(store)
     counts = dict(store.run("SELECT status, sum(count) FROM tallies WHERE count GROUP BY status"))
     failures = mail.select(
@@ -62,11 +68,8 @@ def status(context: Context) -> Json:
     undelivered = [*failures[::-1], *mail.all_open(store)]
     explained = undelivered[-MOST_EXPLAINED:]
     recipients = [peers.get(store, peer_id) for peer_id in {message.recipient_id for message in explained}]
-    # A supervisor that has just failed to answer is not waited for again.
-    stuck = {peer["supervisor_pid"] for peer in listed if not peer["answering"]}
-    present = presence.of_each(store.roster, [peer for peer in recipients if peer.supervisor_pid not in stuck])
-    worlds = {p.id: survey.glance_at(store, p, present.get(p.id) or presence.absent(p), explained) for p in recipients}
-    reasons = {message.id: receipts.standing_in(worlds[message.recipient_id], message)[0] for message in explained}
+    worlds = {peer.id: survey.glance_at(store, peer, explained, present) for peer in recipients}
+    reasons = {message.id: receipts.standing(worlds[message.recipient_id], message)[0] for message in explained}
     return {
         "store": {"path": str(store.roster.store), "format": FORMAT, "bytes": store.roster.store.stat().st_size},
         "messages": counts,

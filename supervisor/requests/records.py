@@ -68,7 +68,7 @@ def show(context: Context, *, message_id: str) -> Json:
     if message.open:
         present = presence.of(store.roster, recipient)
         world = survey.world_of(store, recipient, present)
-        rows, (reason, remedy) = gate.check(message, world), receipts.standing_in(world, message)
+        rows, (reason, remedy) = gate.check(message, world), receipts.standing(world, message)
         first = next((row.name for row in rows if row.obstacle), None) if message.status == "queued" else None
         delivery = {
             "check": [

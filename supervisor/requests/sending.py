@@ -82,7 +82,7 @@ def send(
 
     with waiting.awaiting(context, timeout) as waiter:
         messages = record(waiter.token)
-        yield {"receipts": receipts.issue(store, messages, present, warnings)}
+        yield {"receipts": receipts.issue(store, messages, present, warnings, timeout)}
         yield from waiter.results(messages, first)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 from rsup.supervisor.store import mail
@@ -88,10 +89,10 @@ def test_supervisors_wake_for_conditions_schedules_and_notices(team):
     stuck = coder.run("rsup message planner '{sleep 0.3} {say planned}'")["stdout"].split()[0]
     assert f"{stuck} to planner is still queued (working)" in coder.wait_prompts(2)[1]
     team.message("coder", "--after", "planner", "after")
-    team.message("coder", "--when", "planner idle 1s", "when")
     release()
-    assert coder.wait_prompts(3)[2].startswith("[user] after")
-    coder.wait(lambda: coder.prompts()[-1].endswith("when"))
+    assert coder.wait_prompts(3)[2] == "[user] after"
+    team.message("coder", "--when", "planner idle 1s", "when")
+    coder.wait_prompts(4)
     planned, after, when = planner.events("reply")[-1], coder.events("prompt")[2], coder.events("prompt")[-1]
     assert planned["text"] == "planned" and planned["time"] < after["time"] and planned["time"] + 1 <= when["time"]
 
@@ -124,6 +125,35 @@ def test_compacting_first_raw_input_and_text_without_prefix_or_enter(team):
     agent.wait(lambda: agent.prompts()[-2:] == ["left for you", "behind the draft"])
     team.ok("stop", "st1")
     assert "not running" in team.run("send", "st1", "x").stderr
+
+
+def test_a_stop_that_is_not_seen_warns_and_a_reply_from_the_screen_says_so(team):
+    (team.home / "profiles").mkdir()
+    (team.home / "profiles" / "standin.toml").write_text('typing.interrupt = ["\\u0007"]\ntranscript.path = "nowhere"')
+    agent = team.start(detached=True)
+    release = agent.hold()
+    done = team.run("message", "st1", "--interrupt", "stop")
+    assert done.returncode == 0 and "not seen to stop within 5 s" in done.stderr
+    release()
+    done = team.run("message", "st1", "--wait", "{say seen}")
+    assert done.stdout == "seen\n" and "from the screen" in done.stderr
+    assert agent.prompts()[1:] == ["[user] stop", "[user] {say seen}"]
+
+
+def test_a_script_keeps_its_name_while_it_runs_and_finds_its_mail_next_time(team):
+    team.configure("[run]\nnotifications = 'osc9'")
+    agent, script = team.start(), team.path("job.sh")
+
+    def job(commands):
+        script.write_text(f"sh -c 'rsup register ci' >&2\n{commands}")
+        return subprocess.check_output(["sh", script], env=team.env, cwd=team.project, stdin=subprocess.DEVNULL)
+
+    assert job("rsup message user done >&2; rsup message st1 --interrupt --wait '{say green}'") == b"green\n"
+    assert agent.prompts() == ["[#ci] {say green}"]
+    agent.wait(lambda: b"ci wrote to you" in agent.terminal.raw)
+    assert team.status_of("ci").state == "exited"
+    assert "in the inbox" in agent.run("rsup reply 'for the next run'")["stdout"]
+    assert b"for the next run" in job("rsup inbox")
 
 
 def test_in_notify_mode_the_agent_gets_one_notice_and_fetches_the_mail(team):

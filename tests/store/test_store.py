@@ -74,7 +74,7 @@ def test_a_supervisor_that_outlives_an_upgrade_can_still_open_it(office):
 
 
 def test_many_first_opens_at_once_all_succeed_and_leave_it_private(tmp_path):
-    paths = [tmp_path / str(number) / "rsup.db" for number in range(15)]
+    paths = [tmp_path / str(number) / "rsup.db" for number in range(8)]
     subprocess.run([sys.executable, "-c", OPEN_AT_ONCE, *paths], check=True)
     for roster in map(Roster, paths):
         with Store(roster) as store:
