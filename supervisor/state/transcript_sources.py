@@ -142,6 +142,7 @@ class Logged(Source):
         self._database = Path(expand(rules.path, names)).absolute()
         self._run: str | None = None
         self._cursors: dict[str, float] = {}  # our sessions, each with the time of the last row read
+        self._shared: set[str] = set()  # the sessions in which other runs have spoken since ours began
 
     def records(self, pids: Sequence[int]) -> Iterator[Record]:
         for line in self._log.lines():
@@ -168,8 +169,9 @@ class Logged(Source):
             if found["run"] == self._run:
                 # What another agent said in this session before ours took it up is not ours.
                 began = datetime.fromisoformat(found["time"]).timestamp() - PROMPT_TO_LOG
-                self._cursors.setdefault(found["session"], began)
+                self._cursors.setdefault(found["session"], began if found["session"] in self._shared else self._since)
             else:
+                self._shared.add(found["session"])
                 self._cursors.pop(found["session"], None)
 
 

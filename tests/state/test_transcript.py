@@ -255,8 +255,9 @@ def test_a_shared_database_gives_only_the_sessions_of_our_own_run(tmp_path, stac
     agent.follow()
     for run, peer in [("theirs", "peer2"), ("ours", "peer1"), ("nested", "peer1")]:
         agent.log(run, f"loading path=/{peer}/launch/mark.json")
-        agent.log(run, f"loop session.id={run}")
         agent.message(run, "user", "who?")
+        agent.now[0] += 30  # a busy machine
+        agent.log(run, f"loop session.id={run}")
         agent.message(run, "assistant", "aside", finish="tool-calls")
         agent.message(run, "assistant", run, finish="stop", tokens={"total": 70})
     assert (agent.read(), agent.conversation.id, agent.conversation.tokens) == (turn("who?", "ours"), "ours", 70)
@@ -268,3 +269,7 @@ def test_a_shared_database_gives_only_the_sessions_of_our_own_run(tmp_path, stac
     (_, prompt), error = agent.read()
     assert prompt.startswith("half ") and error == ("error", "no")
     assert agent.read() == []
+
+    agent.message("theirs", "user", "taken over")
+    agent.log("ours", "loop session.id=theirs")
+    assert (agent.read(), agent.conversation.id) == ([("prompt", "taken over")], "theirs")
