@@ -7,8 +7,10 @@ import subprocess
 import psutil
 import pytest
 
+from rsup.supervisor.store import peers
+from rsup.supervisor.wire import link
 from scripts import compare_tmux
-from tests.team import REAL_ARGUMENTS, REAL_KINDS, RSUP, Real, is_gone, until
+from tests.team import PATIENCE, REAL_ARGUMENTS, REAL_KINDS, RSUP, Real, is_gone, until
 
 pytestmark = pytest.mark.real
 
@@ -53,6 +55,11 @@ class Tmux(compare_tmux.Tmux):
         return [*rows, cursor, self.facts(*MODES, "pane_title")]
 
 
+def output_so_far(team):
+    with team.store() as store:
+        return link.ask(team.roster, peers.holder(store, "ada"), "capture", PATIENCE)["serial"]
+
+
 @pytest.mark.parametrize("kind", REAL_KINDS)
 def test_it_is_detached_attached_answered_stopped_and_resumed(team, kind):
     box = team.sandbox(kind)
@@ -71,15 +78,18 @@ def test_it_is_detached_attached_answered_stopped_and_resumed(team, kind):
     tmux.wait_for("xyz")
     agent.wait_state("idle+draft")
 
-    before = tmux.picture()
-    tmux.keys(PREFIX, "d")
-    tmux.wait_for("detached from ada")
-    assert tmux.facts(*MODES) == shell
-    tmux.rsup("attach", "ada")
-    tmux.wait_for("xyz")
-    with contextlib.suppress(TimeoutError):
-        until(lambda: tmux.picture() == before, 10)
-    assert tmux.picture() == before
+    for _ in range(5):
+        drawn, before = output_so_far(team), tmux.picture()
+        tmux.keys(PREFIX, "d")
+        tmux.wait_for("detached from ada")
+        assert tmux.facts(*MODES) == shell
+        tmux.rsup("attach", "ada")
+        tmux.wait_for("xyz")
+        with contextlib.suppress(TimeoutError):
+            until(lambda: tmux.picture() == before, 2)
+        if (after := tmux.picture()) == before or output_so_far(team) == drawn:
+            break  # or else the agent itself drew in between, as for an animated logo
+    assert after == before
     tmux.keys("BSpace", "BSpace", "BSpace")
     agent.wait_free()
     tmux.keys(PREFIX, "d")
