@@ -29,6 +29,12 @@ MENUS = {
     "gemini": ["/model", "/settings", "/theme", "/resume"],
     "opencode": ["/models", "/sessions", "/themes", "/help"],
 }
+VIEWS = {
+    "claude": [("\x0f", "\x0f")],
+    "codex": [("\x1bOQ", ESC)],
+    "gemini": [],
+    "opencode": [("\x18m", ESC)],
+}
 BACKGROUND = {
     "claude": "{tool Bash command='sleep 900' run_in_background=true}",
     "codex": "{tool exec_command cmd='sleep 900' yield_time_ms=300}",
@@ -298,6 +304,17 @@ def background(tour: Tour) -> None:
             tour.terminal.mark("prompt")
             tour.terminal.type("\r")
         tour.finish(tour.model_sees(before, "tool_result"))
+        think(tour)
+
+
+@scene
+def view(tour: Tour) -> None:
+    """Another screen of the agent's own."""
+    for enter, leave in VIEWS[tour.agent] if not tour.vim else ():
+        tour.terminal.type(enter)
+        tour.settle("prompt", 3)
+        tour.terminal.type(leave)
+        tour.settle("idle", 3)
 
 
 @scene
