@@ -45,10 +45,15 @@ def of(roster: Roster, peer: Peer) -> Presence:
 
 
 def tell_user(roster: Roster, peers: Sequence[Peer], text: str) -> None:
-    """Raise a notification in the attached terminal that the user typed in last."""
+    """Raise a notification in the attached terminal that the user typed in last, else where they last left one."""
     present = of_each(roster, peers, patience=0.3)
     attached = sorted((peer for peer in peers if present[peer.id].attached), key=lambda p: present[p.id].last_key_at)
     link.ask_each(roster, attached[-1:], "notify", 0.3, text=text)
+    if not attached:
+        from rsup.config import settings
+        from rsup.supervisor.wire import last_terminal
+
+        last_terminal.notify(roster, text, settings.load().run.notifications)
 
 
 def _parse(answer: Json) -> Presence:

@@ -4,6 +4,7 @@ import json
 
 from rsup.supervisor.messages import compose
 from rsup.supervisor.requests import inbox
+from rsup.supervisor.wire import last_terminal
 
 
 def unread(speaker, *words):
@@ -52,6 +53,13 @@ def test_the_user_is_notified_once_mail_is_there_and_reads_it_with_no_supervisor
     assert office.notifications == [("cx2", "cx1 wrote to you: rsup inbox")]
     agent.exit(), watched.exit()
     assert unread(office) == ["secret"]
+
+
+def test_with_no_agent_attached_the_user_is_notified_in_their_last_terminal(office, monkeypatch):
+    told = []
+    monkeypatch.setattr(last_terminal, "notify", lambda roster, text, method: told.append(text))
+    office.agent("cx1").send("user", "secret")
+    assert (told, office.notifications) == (["cx1 wrote to you: rsup inbox"], [])
 
 
 def test_the_notice_of_notify_mode_has_senders_and_a_count_and_no_body(office):
