@@ -106,6 +106,7 @@ class Gemini(Agent):
     def begin(self, id):
         self.path = self.home / f".gemini/tmp/work/chats/session-{id}.jsonl"
         self.write({"sessionId": id}, self.user(f"<session_context> /{self.peer}/launch/context"))
+        self.write(self.user("- **Workspace Directories:**\n  - /work"))
 
     def record(self, type, content, **more):
         return {"id": str(next(KEYS)), "timestamp": self.stamp(), "type": type, "content": content} | more
