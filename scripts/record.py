@@ -102,6 +102,7 @@ def main() -> None:
     parser.add_argument("--size", default="30x100", help="ROWSxCOLUMNS")
     parser.add_argument("--modern", action="store_true", help="a terminal that takes status reports and kitty keys")
     parser.add_argument("--colours", choices=COLOURS, help="a terminal that tells its colours")
+    parser.add_argument("--term", help="the TERM of a terminal without true colour")
     parser.add_argument("--look", choices=LOOKS, help="settings that change the agent's screen")
     parser.add_argument("--first", choices=["trust", "login"], help="begin on a screen of the first run")
     parser.add_argument("--scenes", help=f"some of {','.join(SCENES)}; without this, all, in the seed's order")
@@ -116,6 +117,9 @@ def main() -> None:
     rows, columns = map(int, args.size.split("x"))
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, Sandbox(args.agent, Path(folder, "shop")) as sandbox:
         (sandbox.project / "notes.txt").write_text("some notes\n")
+        if args.term:
+            sandbox.env["TERM"] = args.term
+            del sandbox.env["COLORTERM"]
         if args.look:
             customize(sandbox.home, args.agent, args.look)
         if args.first:

@@ -21,6 +21,8 @@ QUOTES = [
     r"Do you want to proceed?\n\n❯ 1. Yes\n\n› 1. Yes\n\n● 1. Allow once\n\nEsc to cancel · Enter to confirm",
     rf"```\n{RULE}\n❯ \n{RULE}\n{'▄' * 30}\n > hello\n{'▀' * 30}\n┃\n┃  Build · model\n╹{'▀' * 30}\n```",
     r"△ Permission required\n\nAllow once   Allow always   Reject\n\nAPI Error: 429 usage limit",
+    r"✕ [API Error: 400]\n\n■ You've hit your usage limit\n\n⠋ Compressing chat history\n\n∷ API Error: 500",
+    r"It shows:\n\n▣  Build · model\n\n■■⬝⬝⬝⬝⬝⬝ esc interrupt\n\n? for shortcuts\n\nCompacting context (2s)",
 ]
 ASKS = {"codex": "{ask}"}
 MENUS = {
@@ -319,7 +321,7 @@ def view(tour: Tour) -> None:
 
 @scene
 def quote(tour: Tour) -> None:
-    for text in tour.chance.sample(QUOTES, len(QUOTES)):
+    for text in tour.chance.sample(QUOTES, 4):
         tour.finish(tour.submit(f"quote {{say {text}}}"))
 
 
