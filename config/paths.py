@@ -1,6 +1,7 @@
 """Where rsup keeps things: all under `RSUP_HOME` if that is set, otherwise in the platform's usual folders."""
 
 import os
+import sys
 import zlib
 from pathlib import Path
 from typing import NamedTuple
@@ -9,19 +10,21 @@ STORE_NAME = "rsup.db"
 
 
 def config_folder() -> Path:
-    if home := os.environ.get("RSUP_HOME"):
-        return Path(home).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_config_path("rsup")
+    return _usual_folder("XDG_CONFIG_HOME", "~/.config")
 
 
 def state_folder() -> Path:
+    return _usual_folder("XDG_STATE_HOME", "~/.local/state")
+
+
+def _usual_folder(variable: str, default: str) -> Path:
+    """Importing platformdirs for this would add a tenth to the time of every short command."""
     if home := os.environ.get("RSUP_HOME"):
         return Path(home).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_state_path("rsup")
+    if sys.platform == "darwin":
+        default = "~/Library/Application Support"
+    given = os.environ.get(variable, "")
+    return Path(given if os.path.isabs(given) else default).expanduser() / "rsup"
 
 
 def settings_file() -> Path:
@@ -45,7 +48,12 @@ def profile_files() -> dict[str, list[Path]]:
 def project_of(folder: Path) -> Path:
     """The git repository or worktree that holds `folder`, else the folder itself."""
     folder = folder.resolve()
-    return next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), folder)
+    return next((above for above in (folder, *folder.parents) if _is_repository(above)), folder)
+
+
+def _is_repository(folder: Path) -> bool:
+    """An empty `.git` is none: a sandbox that was killed leaves one in each folder that it could write to."""
+    return os.path.isfile(folder / ".git") or os.path.exists(folder / ".git" / "HEAD")
 
 
 def channel_of(folder: Path) -> str:

@@ -133,6 +133,7 @@ class Team:
         self.root, self.home, self.project = root, root / "rsup", root / "project"
         for folder in (self.home, self.project / ".git", root / "bin", root / "home"):
             folder.mkdir(parents=True)
+        (self.project / ".git" / "HEAD").touch()
         standin = root / "bin" / STANDIN
         standin.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m rsup.supervisor.demo.agent "$@"\n')
         standin.chmod(0o755)

@@ -25,6 +25,7 @@ from rsup.supervisor.store import bells, locks, peers
 from rsup.supervisor.store.db import Store, new_id
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire import lines, link
+from rsup.vt.text import printable
 
 SESSION = "rsup.supervisor.run.session"  # the rest of the supervisor, which takes as long to load as all before it
 
@@ -87,6 +88,8 @@ def _prepare(order: Order, inherited: list[int]) -> Booted:
             env["TERM"] = "xterm-256color"
         resume = (peer.conversation or "") if order.resume else None
         launch = plan.prepare(chosen_profile, order.argv, env, Path.cwd(), peer.name, files, resume)
+        for warning in launch.warnings:
+            print(f"rsup: {printable(warning)}", file=sys.stderr, flush=True)
         size = tuple(order.terminal["size"]) if order.terminal else terminal.DETACHED_SIZE
         agent = Agent(launch.argv, launch.env, files.door, size, order.terminal, inherited)
     except Exception as error:

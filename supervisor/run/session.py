@@ -69,7 +69,7 @@ class Session:
             with parts.faults.contained("closing"):
                 with suppress(StoreError):
                     await parts.turns.close()
-                await parts.ledger.call(_bury, booted.peer.id, status)
+                await parts.ledger.call(_bury, booted.peer.id, self._cause(status))
             locks.unlock(booted.life)  # a stopped client may keep this process waiting, but the name is free
             parts.display.close()
             await seat.part(status)
@@ -87,6 +87,15 @@ class Session:
         self._parts.observer.look()
         return agent.status
 
+    def _cause(self, status: int) -> str:
+        """With the last words of an agent that failed to start where nobody could read them."""
+        if status < 0:
+            return f"the agent was ended by signal {-status}"
+        observer = self._parts.observer
+        unseen = status and not self._parts.display.viewer and not observer.starts
+        words = " ".join([line.strip() for line in observer.view.lines if line.strip()][-2:]) if unseen else ""
+        return f"the agent exited with status {status}" + (f": {words[:200]}" if words else "")
+
     async def _answer_bell(self) -> None:
         bell = self._booted.ears.bell
         while True:
@@ -101,6 +110,5 @@ class Session:
                 self._booted.agent.hang_up()
 
 
-def _bury(store: Store, peer_id: str, status: int) -> None:
-    cause = f"the agent was ended by signal {-status}" if status < 0 else f"the agent exited with status {status}"
+def _bury(store: Store, peer_id: str, cause: str) -> None:
     roll.bury(store, peers.get(store, peer_id), cause)

@@ -176,3 +176,8 @@ def test_a_recording_replays_to_the_same_state(team):
     for label, code in (("idle+draft", 0), ("idle", 1)):
         cast.write_text(f'{recorded}[999, "m", "{label}"]\n')
         assert team.run("profile", "test", "standin", cast).returncode == code
+
+
+def test_a_detached_agent_that_fails_to_start_leaves_its_error(team):
+    team.ok("run", "-d", "sh", "-c", "echo no such flag; exit 2")
+    until(lambda: "exited with status 2: no such flag" in team.ok("events"))

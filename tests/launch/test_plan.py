@@ -29,6 +29,7 @@ def launch(tmp_path):
         return prepare(profile, [kind, *words], env, tmp_path / "project", name, files, resume), files
 
     (tmp_path / "project/.git").mkdir(parents=True)
+    (tmp_path / "project/.git/HEAD").touch()
     return launch
 
 

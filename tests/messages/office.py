@@ -120,7 +120,7 @@ class Office(Speaker):
     def __init__(self, root, patch):
         self.office = self.speaker = self
         self.root, self.project = root, make_private(root / "project")
-        make_private(self.project / ".git")
+        (make_private(self.project / ".git") / "HEAD").touch()
         self.puppets, self.notifications, self._ahead = {}, [], 0
         real_time = time.time
         patch.setattr(time, "time", lambda: real_time() + self._ahead)

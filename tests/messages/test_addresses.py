@@ -13,6 +13,7 @@ def caller(office):
     office.agent("cx3").exit()
     office.agent("writer", channel="docs")
     (office.root / "docs" / ".git").mkdir(parents=True)
+    (office.root / "docs" / ".git" / "HEAD").touch()
     (office.root / "docs" / "sub").mkdir()
     office.agent("gm1", kind="gemini")
     return office.agent("cc1", kind="claude")
