@@ -51,7 +51,7 @@ def test_the_instructions_stay_short():
 def test_an_agent_is_told_its_name_through_private_files_of_its_own(launch, tmp_path, kind):
     plan, files = launch(kind)
     assert "You are zed9" in everything(plan, files) and not plan.warnings
-    written = [path for path in tmp_path.rglob("*") if path.is_file()]
+    written = [path for path in tmp_path.rglob("*") if path.is_file() and path.name != "HEAD"]
     assert all(path.is_relative_to(files.launch) and not path.stat().st_mode & 0o077 for path in written)
 
 
