@@ -13,7 +13,7 @@ from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire import link
 from rsup.supervisor.wire.lines import Json
 
-ANSWER_PATIENCE = 12.0
+ANSWER_PATIENCE = 20.0
 DRAW_TIME = 2.5  # after recent keys, agents report a dialog a second or so before they draw it
 STOP_PATIENCE = 8.0
 GRACE = 1.0

@@ -13,7 +13,8 @@ from rsup.supervisor.run.parts import Parts
 from rsup.supervisor.state.dialog import Dialog, next_key, read_dialog
 from rsup.supervisor.wire.lines import Json
 
-KEY_PATIENCE = 2.0
+KEY_PATIENCE = 4.0
+KEY_GAP = 0.1  # an agent may draw a move before it is ready for the next key
 DEAF_TIME = 0.4  # an agent may ignore keys for the first 0.15 s of a dialog
 
 
@@ -63,6 +64,7 @@ class Dialogs:
                 raise RsupError("Enter was pressed, but the dialog looks as it did; see `rsup asks` or `rsup capture`")
             if not changed:
                 break
+            await trio.sleep(KEY_GAP)
             await observer.read.until(lambda: self._is_whole(wanted), KEY_PATIENCE)
         raise RsupError("the dialog did not follow the arrow keys, so Enter was not pressed; use `rsup attach`")
 

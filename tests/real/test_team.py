@@ -100,7 +100,8 @@ def test_it_is_detached_attached_answered_stopped_and_resumed(team, kind):
         team.ok("wait", "ada", "--until", "prompt", "--timeout", "60s")
         [dialog] = team.json("asks")
         assert "touch asked" in dialog["question"] + dialog["detail"], team.ok("capture", "ada")
-        team.ok("answer", "ada", choice)
+        answered = team.run("answer", "ada", choice)
+        assert answered.returncode == 0, answered.stderr + agent.describe()
         agent.wait_free()
         assert (box.project / "asked").exists() == runs
 
