@@ -10,8 +10,6 @@ from rsup.supervisor.run.courier import Courier
 from rsup.supervisor.run.parts import Parts
 from rsup.supervisor.store import events
 from rsup.supervisor.store.db import Store
-from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.wire import last_terminal
 
 NEWS = {State.PROMPT: "is asking you something", State.FAILED: "has failed", State.PAUSED: "has hit a limit"}
 UNKNOWN_PATIENCE = 5.0  # a screen that is being redrawn reads as unknown for a moment
@@ -67,15 +65,7 @@ class Herald:
         if display.viewer and not display.viewer.suspended:
             return display.notify(text)
         others = [peer for peer in await self._parts.ledger.call(roll.running) if peer.id != self._courier.peer.id]
-        return await trio.to_thread.run_sync(self._tell_elsewhere, others, text)
-
-    def _tell_elsewhere(self, others: list[Peer], text: str) -> None:
-        roster = self._parts.ledger.roster
-        present = presence.of_each(roster, others)
-        if attached := [peer for peer in others if present[peer.id].attached]:
-            presence.tell_user(roster, attached, text)
-        else:
-            last_terminal.notify(roster, text, self._parts.booted.settings.run.notifications)
+        return await trio.to_thread.run_sync(presence.tell_user, self._parts.ledger.roster, others, text)
 
 
 def _update(store: Store, /, peer_id: str, **columns: object) -> None:
