@@ -3,6 +3,7 @@
 Relaying never waits for the screen. Whoever reads the screen first checks `lagging` and `stale`.
 """
 
+import re
 from time import perf_counter
 
 from pyte.charsets import LAT1_MAP
@@ -22,6 +23,9 @@ from rsup.vt.view import View
 
 _SLICE = 1024  # bytes between looks at the clock
 _MAX_SIDE = 2000
+# The echo of a key is often no more than whole characters, cursor moves and colours, which need no scan.
+_ECHO_SIZE = 256
+_ONLY_DRAWS = re.compile(rb"(?:[^\x1b\x80-\xff]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|\x1b\[[0-9;]*[A-Km])*+")
 
 
 class Emulator:
@@ -72,6 +76,10 @@ class Emulator:
 
     def scan(self, chunk: bytes) -> list[Report | Query]:
         """Follow the modes, title and reports in `chunk`, and queue it for the screen."""
+        if not self._splitter.unfinished and len(chunk) < _ECHO_SIZE and _ONLY_DRAWS.fullmatch(chunk):
+            self.stale |= not self._backlog.add(chunk)
+            self._scanner.offset += len(chunk)
+            return []
         data = self._splitter.feed(chunk)
         if not self._backlog.add(data):
             self.stale = True

@@ -73,6 +73,10 @@ class Decoder:
         self._in_string = False
         self._paste_tail: bytes | None = None  # in a paste, its last bytes: they may begin the end marker
 
+    @property
+    def between_keys(self) -> bool:
+        return not self.held and not self._in_string and self._paste_tail is None
+
     def feed(self, data: bytes) -> list[Event]:
         data, self.held = self.held + data, b""
         events: list[Event] = []

@@ -6,6 +6,7 @@ until its end or `flush`; a lone ESC does not even do that, unless rsup's line h
 
 from collections import deque
 from collections.abc import Iterable
+from functools import lru_cache
 
 from rsup.supervisor.keyboard import prefix, view
 from rsup.supervisor.keyboard.actions import EFFECTS, Action, Command, Context, Effect, Passed, Send, Typed
@@ -22,6 +23,7 @@ NOT_KEYS = {Kind.MOUSE: None, Kind.ANSWER: None, Kind.MODIFIER: None, Kind.FOCUS
 # Past either bound, keys stop waiting for the outcome of a send.
 MOST_WAITING_KEYS = 10_000
 MOST_WAITING_BYTES = 1 << 20
+LONGEST_KEY = 16
 
 
 class Router:
@@ -49,6 +51,13 @@ class Router:
     @property
     def editing(self) -> bool:
         return self._prefixed or self._name is not None or self._peer_line is not None
+
+    def plain_key(self, keys: bytes) -> Typed | None:
+        """A shortcut for ordinary typing: if `keys` is one key that `feed` would only pass on, that key."""
+        busy = self._prefixed or self._name or self._peer_line or self._leaving or self._note or self._swallowed
+        if busy or len(keys) > LONGEST_KEY or not self._decoder.between_keys:
+            return None
+        return _plain_key(keys, self._prefix_key)
 
     def feed(self, keys: bytes, context: Context) -> list[Action]:
         actions = self._route_all(self._decoder.feed(keys), context)
@@ -216,6 +225,15 @@ class Router:
         before = len(self._swallowed)
         self._swallowed = deque((cap for cap in self._swallowed if cap not in caps), self._swallowed.maxlen)
         return len(self._swallowed) < before
+
+
+@lru_cache(maxsize=512)
+def _plain_key(keys: bytes, prefix_key: str | None) -> Typed | None:
+    match (decoder := Decoder()).feed(keys):
+        case [Event(kind=Kind.TEXT | Kind.KEY) as event] if decoder.between_keys:
+            if event.key != prefix_key and event.text != "#" and b"#" not in keys:
+                return Typed(keys, EFFECTS.get(event.key, Effect.INSERT))
+    return None
 
 
 def _text(event: Event) -> str:

@@ -73,6 +73,8 @@ class PeerMode:
         return word in ("all", "me", "user") or word in self._names() or word in paths.profile_files()
 
     def feed(self, keys: bytes) -> None:
+        if key := self._router.plain_key(keys):
+            return self._keyboard.press((key,))
         was_editing = self._router.editing
         try:
             actions = self._router.feed(keys, self)
@@ -80,7 +82,7 @@ class PeerMode:
             self._faults.report("routing keys", error)
             self.reset()
             actions = [Typed(keys, Effect.INSERT)]
-        self._act(actions, was_editing)
+        return self._act(actions, was_editing)
 
     def reset(self) -> None:
         """For a new terminal."""

@@ -118,7 +118,7 @@ class Seat:
             farewell.overhear(payload)
         if viewer is not self._display.viewer:
             return
-        with self._parts.faults.contained("the terminal"):
+        try:  # cheaper than `contained`, and this runs for every key
             if tag == Tag.KEYS:
                 self._parts.peer_mode.feed(payload)
             elif tag == Tag.RESIZE and len(payload) == terminal.WINSIZE.size:
@@ -133,6 +133,8 @@ class Seat:
                 viewer.parted = True
             elif tag in (Tag.RESIZE, Tag.SIGNAL, Tag.BROKEN):
                 self._unseat(note="detached: a frame was malformed or oversized")
+        except Exception as error:
+            self._parts.faults.report("the terminal", error)
 
     def _detach(self, switch_to: str | None) -> None:
         name = self._courier.peer.name

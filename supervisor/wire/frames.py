@@ -24,7 +24,7 @@ class Tag(IntEnum):
 
 
 def pack(tag: Tag, data: bytes = b"") -> bytes:
-    if tag is Tag.OUTPUT and len(data) > LONGEST:
+    if len(data) > LONGEST and tag is Tag.OUTPUT:
         return pack(tag, data[:LONGEST]) + pack(tag, data[LONGEST:])
     return HEADER.pack(tag, len(data)) + data
 
@@ -36,7 +36,9 @@ class Decoder:
 
     def feed(self, data: bytes) -> list[tuple[int, bytes]]:
         """The frames that `data` completes. A tag from a later version comes through, to be ignored."""
-        rest = self._rest
+        rest, length = self._rest, len(data) - HEADER.size
+        if 0 <= length <= LONGEST and not (rest or self._broken) and HEADER.unpack_from(data)[1] == length:
+            return [(data[0], data[HEADER.size :])]
         frames: list[tuple[int, bytes]] = []
         if not self._broken:
             rest += data

@@ -141,3 +141,13 @@ def test_endless_input_takes_bounded_memory(opened, endless):
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert kept < 2_000_000
+
+
+@seeded
+@given(st.lists(st.binary(max_size=3) | st.sampled_from([*HARMLESS, *OTHERS, *"#cx1 \r\x1b\x1c"]).map(str.encode)))
+def test_the_shortcut_for_plain_keys_routes_as_the_long_way_does(chunks):
+    short, long = Desk(), Desk().type(*chunks, pause=False)
+    for chunk in chunks:
+        key = short.router.plain_key(chunk)
+        short.actions.append(key) if key else short.type(chunk, pause=False)
+    assert (short.actions, short.row()) == (long.actions, long.row())

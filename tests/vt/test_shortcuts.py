@@ -94,3 +94,18 @@ def test_the_text_is_stock_pytes_where_that_is_right(data):
     stock = pyte.Screen(200, ROWS)
     pyte.ByteStream(stock).feed(data)
     assert shown(data, columns=200).screen.display == stock.display
+
+
+@quick
+@given(st.lists(out.ANYTHING | out.output(out.TEXT, out.PEN, out.MOVES) | st.binary(max_size=4), max_size=6))
+def test_not_scanning_an_echo_changes_nothing(chunks):
+    def outcome():
+        emulator = Emulator(ROWS, COLUMNS)
+        found = [(emulator.scan(chunk), emulator.unfinished) for chunk in chunks]
+        emulator.catch_up()
+        return found, state(emulator)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rsup.vt.emulator._ECHO_SIZE", 0)
+        scanned = outcome()
+    assert outcome() == scanned
