@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 
 
@@ -11,4 +12,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     from rsup.supervisor.cli import root
 
-    root.run(sys.argv[1:])
+    try:
+        root.run(sys.argv[1:])
+    except SystemExit as end:
+        if not end.code and sys.argv[1:2] in (["peers"], ["message"], ["msg"]):
+            os._exit(0)  # all is flushed and closed, and taking the interpreter apart would add 4%
+        raise

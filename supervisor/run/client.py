@@ -19,6 +19,7 @@ from rsup.supervisor.wire.lines import Json
 
 FORWARDED = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP, signal.SIGUSR1, signal.SIGUSR2)
 MOST_UNSENT = 1 << 20  # past this, keys wait in the terminal
+LONGEST_READ = 1 << 16  # a larger buffer would be mapped and unmapped for every key
 HUNG_UP: Json = {"status": -signal.SIGHUP}
 
 
@@ -60,15 +61,16 @@ class _Client:
         self._send_size()  # it may have changed before the handler was there
         try:
             goodbye = self._receive(received)
+            every_source = [self._socket, self._signals, 0]
             while goodbye is None:
-                sources = [self._socket, self._signals, *([0] if len(self._unsent) < MOST_UNSENT else [])]
-                readable, writable, _ = select.select(sources, [self._socket] if self._unsent else [], [])
+                sources = every_source if len(self._unsent) < MOST_UNSENT else every_source[:2]
+                readable, writable, _ = select.select(sources, [self._socket] if self._unsent else (), ())
                 if writable:
                     self._flush()
                 if 0 in readable:
                     self._read_keys()
                 if self._socket in readable:
-                    if not (data := os.read(self._socket, 1 << 18)):
+                    if not (data := os.read(self._socket, LONGEST_READ)):
                         return None
                     goodbye = self._receive(data)
                 if self._signals in readable:
@@ -86,7 +88,7 @@ class _Client:
         self._undo = b""
 
     def _read_keys(self) -> None:
-        if not (keys := os.read(0, 65536)):
+        if not (keys := os.read(0, 4096)):
             raise EOFError
         self._send(Tag.KEYS, keys)
 

@@ -106,7 +106,7 @@ class Reader(Buffer):
         if not select.select([self._fd], [], [], _left(deadline))[0]:
             raise TooSlow("did not answer in time")
         try:
-            data = os.read(self._fd, 1 << 18)
+            data = os.read(self._fd, 1 << 16)
         except BlockingIOError:
             return b""
         except OSError:
