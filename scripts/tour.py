@@ -285,7 +285,10 @@ def normal_mode(tour: Tour) -> None:
 def history(tour: Tour) -> None:
     """A search of earlier prompts, or a list of commands, has the keyboard."""
     tour.press("\x10" if tour.agent == "opencode" else "\x12", "prompt")
+    if tour.vim and tour.agent == "gemini":
+        tour.press(ESC, "prompt")  # this one only leaves insert mode
     tour.press(ESC, "idle")
+    tour.insert_mode()
 
 
 @scene

@@ -15,7 +15,7 @@ from rsup.vt.view import View
 SHORTEST_CLIPPED = 20  # characters of a line that must show for it to be known by its end
 MENTION = 30
 NOT_ONE_CELL = re.compile(r"[^\x20-\u02ff\u2010-\u2027\u2500-\u25fc\u2b1d]")
-UNRELIABLE = re.compile("[↑↓\U0001f3fb-\U0001f3ff]")  # agents add arrows when they scroll, and lose skin tones
+UNRELIABLE = re.compile("[↑↓\U0001f3fb-\U0001f3ff]")  # scroll arrows, and skin tones, which get lost
 
 
 class Box(NamedTuple):
@@ -51,7 +51,7 @@ def find(view: View, rules: Composer) -> Found | None:
     if not box:
         return None
     top, end = box.above + 1 + rules.rows_before, box.below - rules.rows_after
-    if not (top <= view.cursor[0] < end and view.cursor[1] >= box.left + rules.indent):
+    if not (top <= view.cursor[0] < end and box.left + rules.indent <= view.cursor[1] < box.right):
         return None
     whole = box.left == 0 and box.right >= view.columns
     lines = list(view.lines) if whole else [box.crop(line) for line in view.lines]
@@ -71,7 +71,7 @@ def _ruled(view: View, rules: Composer) -> Box | None:
     for below in range(cursor + 1, view.rows):
         if edge := rules.below.search(lines[below]):
             box = Box(-1, below, edge.start(), edge.end())
-            rows = (row for row in range(cursor - 1, -1, -1) if rules.above.search(box.crop(lines[row])))
+            rows = (row for row in range(below - 1, -1, -1) if rules.above.search(box.crop(lines[row])))
             return box._replace(above=next(rows, -1))
     return None
 
@@ -88,7 +88,8 @@ def _band(view: View) -> Box | None:
         above -= 1
     while shade(below + 1) == colour:
         below += 1
-    return Box(above, below, 0, view.columns)
+    padded = above < view.cursor[0] < below and not (view.lines[above] or view.lines[below])
+    return Box(above, below, 0, view.columns) if padded else None
 
 
 def _text(view: View, rules: Composer, rows: list[str], start: tuple[int, int]) -> str:
@@ -132,4 +133,5 @@ def mentions(view: View, profile: Profile | None, text: str) -> bool:
 
 def _letters(text: str) -> str:
     """What is left of text however it is wrapped, and whichever marks and joiners a terminal keeps."""
-    return "".join(c for c in unicodedata.normalize("NFD", UNRELIABLE.sub("", text)) if unicodedata.category(c)[0] not in "MCZ")
+    apart = unicodedata.normalize("NFD", UNRELIABLE.sub("", text))
+    return "".join(c for c in apart if unicodedata.category(c)[0] not in "MCZ")
