@@ -1,0 +1,127 @@
+"""The bundled profiles, on recordings of the real agents that scripts/record.py made.
+
+The `stills` hold only the screens at some markers of longer recordings, repainted. Frames in which only the spinner
+moved are cut from gemini-tour.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from rsup.config.profile import load
+from rsup.config.states import RESTING
+from rsup.supervisor.state.composer import holds, mentions
+from rsup.supervisor.state.dialog import next_key, read_dialog
+from rsup.supervisor.state.replay import follow, replay
+from rsup.vt import cast
+
+FOLDER = Path(__file__).parent.parent / "recordings"
+KINDS = ["claude", "codex", "gemini", "opencode"]
+PIECE = 61
+each_recording = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.cast")), ids=lambda path: path.stem)
+
+
+@pytest.fixture(autouse=True)
+def no_profiles_of_the_user(tmp_path, monkeypatch):
+    monkeypatch.setenv("RSUP_HOME", str(tmp_path))
+
+
+def profile_of(path):
+    return load(path.stem.partition("-")[0])
+
+
+def played(path, change=lambda event: [event]):
+    rows, columns, events = cast.read(path)
+    return follow(rows, columns, (new for event in events for new in change(event)), profile_of(path))
+
+
+@each_recording
+def test_every_marker_is_read_right(path):
+    checks = list(replay(path, profile_of(path)))
+    assert checks
+    assert [(check.time, check.found) for check in checks] == [(check.time, check.expected) for check in checks]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_recordings_cover_every_state(kind):
+    markers = {e.data for path in FOLDER.glob(f"{kind}-*") for e in cast.read(path)[2] if e.code == "m"}
+    states = "starting idle idle+draft working working+draft prompt compacting failed paused shell"
+    assert markers >= set(states.split())
+
+
+@each_recording
+def test_no_half_drawn_frame_is_free_between_two_markers_that_are_not(path):
+    def in_pieces(event):
+        whole = event.code != "o"
+        starts = range(0, len(event.data), PIECE)
+        return [event] if whole else [event._replace(data=event.data[start : start + PIECE]) for start in starts]
+
+    last, free = "", []
+    for event, _, reading in played(path, in_pieces):
+        if event.code == "m":
+            if event.data == last and last not in RESTING:
+                assert free == []
+            last, free = event.data, []
+        elif event.code == "i" and not event.data.startswith("\x1b["):
+            last = ""
+        elif reading.state in RESTING and not reading.draft:
+            free.append(event.time)
+
+
+@each_recording
+def test_the_composer_holds_what_was_pasted_and_nothing_else(path):
+    profile, line = profile_of(path), None
+    for event, view, _ in played(path):
+        if event.code == "i":
+            pasted = re.fullmatch(r"\x1b\[200~(.+)\x1b\[201~", event.data)
+            line = pasted and len(pasted[1]) <= profile.typing.paste_limit and pasted[1]
+        elif event.code == "m" and line:
+            assert holds(view, profile, line) and mentions(view, profile, line), event.time
+            assert not holds(view, profile, f"{line}x") and not holds(view, profile, line[:-1] + "X"), event.time
+
+
+@pytest.mark.parametrize(
+    ("name", "question", "choices", "detail", "selections"),
+    [
+        ("claude-tour", "Do you want to proceed?", ["Yes", "Yes, and always", "Yes, and switch", "No"], "touch", "010"),
+        ("claude-tour", "Which one?", ["Red", "Blue", "Type something else"], "", "01"),
+        ("claude-trust", "Trust this folder?", ["No, exit", "Yes, I trust this folder"], "/shop", "01"),
+        ("codex-tour", "Would you like to run", ["Yes, proceed", "Yes, and don't", "No, and"], "$ touch asked", "010"),
+        ("codex-trust", "Trust this folder?", ["Trust and continue", "Back"], "/shop", "010"),
+        ("codex-login", "Choose how", ["Sign in with ChatGPT", "Sign in with Device", "Sign in another"], "", "0"),
+        ("gemini-tour", "Allow execution of", ["Allow once", "Allow for this", "No, suggest"], "touch", "010"),
+        ("gemini-tour", "Which one?", ["Red", "Blue", "Enter a custom value"], "", "01"),
+        ("gemini-login", "How would you like", ["Sign in with Google", "Use Gemini", "Vertex AI"], "", "0"),
+        ("opencode-tour", "Permission required", ["Allow once", "Allow always", "Reject"], "$ touch", "010"),
+        ("opencode-tour", "Which one?", ["Red", "Blue", "Type your own answer"], "", "01"),
+    ],
+)
+def test_a_dialog_is_read_and_its_selection_followed(name, question, choices, detail, selections):
+    path = FOLDER / f"{name}.cast"
+    profile = profile_of(path)
+    dialogs = [read_dialog(view, profile) for event, view, _ in played(path) if event[1:] == ("m", "prompt")]
+    first, *rest = asked = [dialog for dialog in dialogs if dialog and dialog.question.startswith(question)]
+    assert "".join(str(dialog.selected) for dialog in asked) == selections
+    assert [text[: len(start)] for text, start in zip(first.choices, choices, strict=True)] == choices
+    assert detail in first.detail
+    assert all(dialog._replace(selected=0) == first for dialog in rest)
+    forth, back = (b"\x1b[C", b"\x1b[D") if question == "Permission required" else (b"\x1b[B", b"\x1b[A")
+    second = first._replace(selected=1)
+    assert [next_key(second, profile, index) for index in range(3)] == [back, b"\r", forth]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_agent_that_draws_another_composer_is_never_free(kind):
+    def redesigned(event):
+        return [event._replace(data=re.sub(r"[❯›╹]|(?<!\[)>", "»", event.data))]
+
+    readings = played(FOLDER / f"{kind}-tour.cast", redesigned)
+    assert not {reading.state for _, _, reading in readings if not reading.draft} & RESTING
+
+
+def test_gemini_is_starting_until_its_banner_shows():
+    frames = [(" ".join(view.lines), reading.state) for _, view, reading in played(FOLDER / "gemini-tour.cast")]
+    banner = next(index for index, (text, _) in enumerate(frames) if "Tips for" in text)
+    assert any("Type your" in text for text, _ in frames[:banner])
+    assert {state for _, state in frames[:banner]} == {"starting"}
