@@ -12,7 +12,7 @@ import psutil
 
 from rsup.supervisor.store import turns
 from scripts.benchmarks.common import Rows, cpu_seconds, scratch_team
-from tests.rig.model import Model
+from tests.rig.model import Model, strings
 from tests.rig.sandbox import Sandbox
 from tests.team import REAL_ARGUMENTS, Real, Team, until
 
@@ -20,7 +20,14 @@ ROUNDS, REST, THINK_TIME = 15, 1.5, 1.0
 
 
 def arrival(model: Model, text: str) -> float:
-    return until(lambda: [seen.at for seen in model.seen if seen.kind != "side" and text in seen.text], 60)[0]
+    """When a turn's request first held `text`, in any role: hcom adds it to the context through a hook."""
+
+    def found() -> list[float]:
+        recent = list(zip(model.request_times, model.requests, strict=False))[-6:]
+        return [at for at, body in recent if body.get("tools") and any(text in each for each in strings(body))]
+
+    time.sleep(0.3)  # looking would compete with what is measured
+    return until(found, 60)[0]
 
 
 def until_model_has_it(model: Model, send: Callable[[str], object]) -> float:

@@ -30,6 +30,7 @@ class Agent:
         """`like` describes the user's terminal, whose settings the PTY gets. `fds` stay open in the agent."""
         self.size = size
         self.stopped = False
+        self._space = memoryview(bytearray(LONGEST_CHUNK))  # os.read would leave holes in the heap during a flood
         self.status: int | None = None  # once it has ended; minus a signal's number if that ended it
         self.news, reporting = os.pipe()
         errors = os.dup(2)
@@ -63,17 +64,17 @@ class Agent:
 
     def read(self) -> bytes | None:
         """The output that is ready; None once no process has the terminal open."""
-        output = b""
+        space, filled = self._space, 0
         try:
-            while chunk := os.read(self.fd, LONGEST_CHUNK):
-                output += chunk
-                if len(chunk) < FULL_READ or len(output) >= LONGEST_CHUNK:
-                    return output
+            while count := os.readv(self.fd, (space[filled:],)):
+                filled += count
+                if count < FULL_READ or filled == len(space):
+                    break
         except BlockingIOError:
-            return output
+            return bytes(space[:filled])
         except OSError:
             pass  # Linux says EIO where macOS says end of file
-        return output or None
+        return bytes(space[:filled]) or None
 
     def next_news(self) -> bool:
         """Take in the leader's next report, if there is one."""

@@ -19,7 +19,6 @@ from rsup.supervisor.wire.lines import Json
 
 FORWARDED = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP, signal.SIGUSR1, signal.SIGUSR2)
 MOST_UNSENT = 1 << 20  # past this, keys wait in the terminal
-LONGEST_READ = 1 << 16  # a larger buffer would be mapped and unmapped for every key
 HUNG_UP: Json = {"status": -signal.SIGHUP}
 
 
@@ -36,18 +35,18 @@ def relay(connection: socket.socket, received: bytes) -> Json | None:
 @contextmanager
 def _signals() -> Iterator[int]:
     """A descriptor from which the numbers of caught signals can be read."""
-    reading, writing = os.pipe()
+    numbers, writing = os.pipe()
     os.set_blocking(writing, False)
     caught = (*FORWARDED, signal.SIGHUP, signal.SIGWINCH, signal.SIGCONT)
     signal.set_wakeup_fd(writing)
     before = {number: signal.signal(number, lambda *_: None) for number in caught}
     try:
-        yield reading
+        yield numbers
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
         signal.set_wakeup_fd(-1)
-        os.close(reading)
+        os.close(numbers)
         os.close(writing)
 
 
@@ -55,6 +54,7 @@ class _Client:
     def __init__(self, connection: socket.socket, signals: int, cooked: list[Any]) -> None:
         self._socket, self._signals, self._cooked = connection.fileno(), signals, cooked
         self._decoder = frames.Decoder()
+        self._space = memoryview(bytearray(1 << 16))
         self._unsent = self._undo = b""
 
     def run(self, received: bytes) -> Json | None:
@@ -70,7 +70,7 @@ class _Client:
                 if 0 in readable:
                     self._read_keys()
                 if self._socket in readable:
-                    if not (data := os.read(self._socket, LONGEST_READ)):
+                    if not (data := self._read(self._socket)):
                         return None
                     goodbye = self._receive(data)
                 if self._signals in readable:
@@ -87,8 +87,12 @@ class _Client:
             terminal.write(self._undo)
         self._undo = b""
 
+    def _read(self, fd: int) -> bytes:
+        """`os.read` allocates its whole limit and shrinks it, which in a flood leaves megabytes of holes in the heap."""
+        return bytes(self._space[: os.readv(fd, (self._space,))])
+
     def _read_keys(self) -> None:
-        if not (keys := os.read(0, 4096)):
+        if not (keys := self._read(0)):
             raise EOFError
         self._send(Tag.KEYS, keys)
 
