@@ -47,6 +47,13 @@ def entered(team: Team, message_id: str) -> float:
         return turns.get(store, team.record(message_id).turn_id).started_at
 
 
+def cpu_in_turn(team: Team, agent: Real, prompt: str) -> float:
+    supervisor = [psutil.Process(agent.peer()["supervisor_pid"])]
+    began, spent = time.monotonic(), cpu_seconds(supervisor)
+    team.ok("message", agent.name, "--wait", prompt)
+    return (cpu_seconds(supervisor) - spent) / (time.monotonic() - began) * 100
+
+
 def with_rsup(team: Team, agent: Real) -> dict[str, float]:
     sent: list[str] = []
     whole = until_model_has_it(agent.model, lambda text: sent.append(team.message(agent.name, text)["message_id"]))
@@ -58,14 +65,12 @@ def with_rsup(team: Team, agent: Real) -> dict[str, float]:
         answered = arrival(agent.model, f"think-{number}.") + THINK_TIME
         to_next.append(entered(team, team.message(agent.name, "next")["message_id"]) - answered)
     agent.wait_free()
-    supervisor = [psutil.Process(agent.peer()["supervisor_pid"])]
-    began, spent = time.monotonic(), cpu_seconds(supervisor)
-    team.ok("message", agent.name, "--wait", "{sleep 8} {lines 400}")
     return {
         "`message` until the model has it (ms)": whole,
         "committed to Enter (ms)": statistics.median(to_enter) * 1000,
         "model's last byte to the next Enter (ms)": statistics.median(to_next) * 1000,
-        "supervisor's CPU in a turn (%)": (cpu_seconds(supervisor) - spent) / (time.monotonic() - began) * 100,
+        "supervisor's CPU, agent thinking (%)": cpu_in_turn(team, agent, "{sleep 10}"),
+        "supervisor's CPU, 50 lines a second (%)": cpu_in_turn(team, agent, "{lines 400}"),
     }
 
 

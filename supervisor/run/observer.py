@@ -29,6 +29,7 @@ SLICE = 0.001
 SETTLE = 0.002  # this long without output, the screen counts as settled
 LONGEST_UNSETTLED = 0.1
 PAUSE = 0.04  # between readings, unless someone is looking closely
+PAUSE_IN_TURN = 0.4  # a status report cuts it short
 FLOOD = 3e6  # bytes a second, from which relaying comes first
 ECHO_TIME, SILENT_ECHO_TIME = 1.0, 5.0  # how long a key counts as a draft, with and without any output since
 PART = "reading the screen"
@@ -104,6 +105,7 @@ class Observer:
                 self._empty_row = self._cursor_row()
         elif effect is Effect.SUBMIT:
             self._empty_row = None
+            self._display.urgent.set()  # a turn that has just ended must be seen before the next begins
 
     def look(self) -> Reading:
         """The state as of this instant: all output is taken in first."""
@@ -132,7 +134,9 @@ class Observer:
             self._read(SLICE)
             self._display.redraw()
             if not self._closely:
-                await self._display.urgent.wait(PAUSE)
+                reported_or_unneeded = self.view.report or not self._display.mail_waits
+                in_turn = self.state is State.WORKING and reported_or_unneeded
+                await self._display.urgent.wait(PAUSE_IN_TURN if in_turn else PAUSE)
 
     async def _wait_until_settled(self) -> None:
         display, deadline = self._display, trio.current_time() + LONGEST_UNSETTLED
