@@ -16,10 +16,11 @@ class Composer(NamedTuple):
     rows_before: int = 0  # inside the box, before the text
     rows_after: int = 0
     shaded: bool = False  # it may instead be a shaded band, with a blank row at each end
+    bare: bool = False  # or have only a blank row at each end, and no blank row in its footer
     shows_cursor: bool = False  # if the cursor is hidden, something else has the keyboard
     scrolled: re.Pattern[str] | None = None  # the `above` row, when the first row of text is out of sight
     placeholder: re.Pattern[str] | None = None  # text that is no draft although it is not dim
-    noise: re.Pattern[str] | None = None  # what to drop from each row of text
+    noise: re.Pattern[str] | None = None  # what to blank out in each row of text
 
 
 class Rule(NamedTuple):

@@ -47,7 +47,7 @@ class Found(NamedTuple):
 def find(view: View, rules: Composer) -> Found | None:
     if rules.shows_cursor and not view.cursor_visible:
         return None
-    box = (rules.shaded and _band(view)) or _ruled(view, rules)
+    box = (rules.shaded and _band(view)) or _ruled(view, rules) or (rules.bare and _bare(view, rules))
     if not box:
         return None
     top, end = box.above + 1 + rules.rows_before, box.below - rules.rows_after
@@ -92,9 +92,16 @@ def _band(view: View) -> Box | None:
     return Box(above, below, 0, view.columns) if padded else None
 
 
+def _bare(view: View, rules: Composer) -> Box | None:
+    lines, cursor = view.lines, view.cursor[0]
+    top = next((row for row in range(cursor, 0, -1) if lines[row][: rules.indent].strip()), 0)
+    gaps = [row for row in range(cursor + 1, view.rows - 1) if lines[row + 1] and not lines[row]]
+    return Box(top - 1, gaps[-1], 0, view.columns) if top and gaps and not lines[top - 1] else None
+
+
 def _text(view: View, rules: Composer, rows: list[str], start: tuple[int, int]) -> str:
     if rules.noise:
-        rows = [rules.noise.sub("", row) for row in rows]
+        rows = [rules.noise.sub(lambda match: " " * width(match[0]), row).rstrip(" ") for row in rows]
     # A row that the agent took for narrower than it is runs on into the next row's margin.
     text = "\n".join(row if _letters(row[: rules.indent]).isalpha() else row[rules.indent :] for row in rows)
     if view.cursor != start:
