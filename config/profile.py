@@ -3,7 +3,6 @@
 A file in the user's `profiles/` folder adds a kind, or is laid over the bundled profile of the same name.
 """
 
-from pathlib import Path
 from typing import NamedTuple
 
 from rsup.config import paths, schema
@@ -33,8 +32,6 @@ def load(kind: str) -> Profile:
     table: schema.Table = {}
     for path in files:
         table = schema.overlay(table, schema.read_table(path))
-    for extra in (Path(__file__).resolve().parent / "profiles").glob(f"*/{kind}.toml"):
-        table = schema.overlay(schema.read_table(extra), table)
     return schema.build(Profile, table | {"kind": kind}, files[-1])
 
 

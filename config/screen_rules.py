@@ -61,6 +61,7 @@ class Screen(NamedTuple):
 class Typing(NamedTuple):
     paste_limit: int = 780
     enter_delay: float = 0.0
+    steer: str = "\r"  # submits during a turn; best is a key that no dialog takes for an answer
     interrupt: tuple[str, ...] = ()
     compact: str | None = None
     erase: str = "\x7f"

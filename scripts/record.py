@@ -14,6 +14,7 @@ from pathlib import Path
 
 from scripts.tour import SCENES, Tour
 from tests.rig.sandbox import Sandbox
+from tests.rig.terminal import COLOURS, colour_replies
 
 FLAGS = {"claude": ["--permission-mode", "default"], "codex": ["--no-daemon"], "gemini": [], "opencode": []}
 SETTINGS = {
@@ -48,15 +49,6 @@ LOOKS = {
         "opencode": {"theme": "system"},
     },
 }
-
-COLOURS = {"dark": ("dddd/dddd/dddd", "1e1e/1e1e/2e2e"), "light": ("2222/2222/2222", "ffff/ffff/ffff")}
-
-
-def colour_replies(scheme: str) -> dict[str, str]:
-    """Agents shade their composer if the terminal tells them its colours."""
-    colours = zip((10, 11), COLOURS[scheme], strict=True)
-    ends = ("\x07", "\x1b\\")
-    return {f"\x1b]{code};?{end}": f"\x1b]{code};rgb:{colour}\x1b\\" for code, colour in colours for end in ends}
 
 
 def customize(home: Path, agent: str, look: str) -> None:

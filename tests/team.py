@@ -16,7 +16,7 @@ from rsup.supervisor.messages import presence, roll
 from rsup.supervisor.store import mail, peers
 from rsup.supervisor.store.db import Store
 from tests.rig.sandbox import Sandbox
-from tests.rig.terminal import Terminal
+from tests.rig.terminal import Terminal, colour_replies
 
 BIN = Path(sys.executable).parent
 RSUP = str(BIN / "rsup")
@@ -228,6 +228,8 @@ class Team:
         """A real agent in a throw-away home, once it is in `state`. Only rsup itself puts `rsup` on its PATH."""
         sandbox, before = sandbox or self.sandbox(kind), self.running()
         terminal = sandbox.start([RSUP, "run", *flags, kind, *REAL_ARGUMENTS.get(kind, []), *arguments], **options)
+        if options.get("modern"):  # long before the agent can ask
+            terminal.replies = terminal.replies | colour_replies("dark")
         agent = Real(self, self.newcomer(before, terminal), terminal, sandbox)
         if state:
             agent.wait_state(state)

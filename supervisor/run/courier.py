@@ -13,6 +13,7 @@ from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.run.delivery import Delivery
 from rsup.supervisor.run.faults import RETRY
 from rsup.supervisor.run.parts import Parts
+from rsup.supervisor.run.turns import START_PATIENCE
 from rsup.supervisor.run.waking import Flag, Pulse
 from rsup.supervisor.state.read import title_of
 from rsup.supervisor.store import peers
@@ -130,6 +131,10 @@ class Courier:
             return "the user has just stopped a turn, and may want to type", left
         if (left := parts.keyboard.typed_at + KEY_QUIET - now) > 0 or parts.keyboard.waiting:
             return "the user is typing", max(left, 0)
+        # Without status reports, an agent looks idle for a moment after Enter.
+        unanswered = resting and not parts.observer.view.report and parts.turns.user_added
+        if unanswered and (left := parts.keyboard.submitted_at + START_PATIENCE - now) > 0:
+            return "a turn is starting or ending", left
         if resting and parts.turns.unsettled:
             return "a turn is starting or ending", 0
         return "", 0

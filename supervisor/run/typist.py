@@ -48,7 +48,7 @@ class Typist:
         self._display, self._observer, self._keyboard = display, observer, keyboard
         self._typed = ""
         self._generation = self._inserts = self._starts = 0
-        self._was_resting = self._had_empty_row = False
+        self._was_resting = self._had_empty_row = self._steered = False
         self._stray = ""  # a paste that never showed, and may yet
 
     @property
@@ -71,13 +71,16 @@ class Typist:
     async def interrupt(self, erase: bool) -> str | None:
         """Stop the running turn. Returns what it threw back into the composer; None if it runs on."""
         self._begin()
-        observer, deadline = self._observer, trio.current_time() + STOP_PATIENCE
-        for index, key in enumerate(self.rules.interrupt):
-            await trio.sleep(BLIND_DELAY * bool(index))
-            if observer.look().state not in (*BUSY, State.PAUSED):
+        observer = self._observer
+        for _ in range(2):  # in vim mode, the first Esc only leaves insert mode
+            for index, key in enumerate(self.rules.interrupt):
+                await trio.sleep(BLIND_DELAY * bool(index))
+                if observer.look().state not in (*BUSY, State.PAUSED):
+                    break
+                self._write(key.encode())
+            if await self._until(lambda: observer.state in RESTING, STOP_PATIENCE / 2):
                 break
-            self._write(key.encode())
-        if not await self._until(lambda: observer.state in RESTING, deadline - trio.current_time()):
+        else:
             return None
         await self._until(lambda: observer.reading.draft, REAPPEAR_TIME)
         self._typed = thrown_back = observer.reading.composer or ""
@@ -112,7 +115,8 @@ class Typist:
             if self._shows(job) and self._display.emulator.at_boundary and not self._display.to_agent.pending:
                 self._starts, self._was_resting = observer.starts, observer.state in RESTING
                 self._had_empty_row = self._ends_in_empty_row
-                self._write(b"\r")
+                self._steered = observer.state in BUSY and not job.raw and self.rules.steer != "\r"
+                self._write(self.rules.steer.encode() if self._steered else b"\r")
                 return True
             if self._is_barred(job) or trio.current_time() > deadline:
                 return False
@@ -140,7 +144,8 @@ class Typist:
         let_go_at = self._keyboard.typed_at + 1e-6
         for _ in range(MOST_ENTERS):
             await self._until(lambda: taken() or self._left or self._has_line_break, KEYS_HELD_AFTER_ENTER)
-            if taken() or not self._has_line_break or not await self._enter_again(job):
+            missed = self._has_line_break or (self._steered and observer.state in RESTING and self._shows(job))
+            if taken() or not missed or not await self._enter_again(job):
                 break
         if taken():
             return True
@@ -165,7 +170,8 @@ class Typist:
         return (self._observer.reading.composer or "").endswith("\n")
 
     async def _enter_again(self, job: Job) -> bool:
-        self._write(BACKSPACE)
+        """After a line break, or a steering key that came when the turn had just ended."""
+        self._write(BACKSPACE * self._has_line_break)
         if not await self._until(lambda: not self._ends_in_empty_row, DRAW_PATIENCE):
             return False
         await trio.sleep(2 * max(self.rules.enter_delay, BLIND_DELAY))

@@ -97,9 +97,9 @@ def test_the_queue_is_steered_and_replies_are_exact(team, kind):
     assert "199 *fine* é" in team.ok("logs", name)
 
     results = team.json("message", "@all", "--wait=2m", "{say all well}", cwd=agent.sandbox.project)
-    assert {who: (result["reply"], result["source"]) for who, result in results.items()} == {
-        who: ("all well", "transcript") for who in (name, "planner")
-    }
+    assert {who: (result["reply"], result["source"]) for who, result in results.items()} == dict.fromkeys(
+        (name, "planner"), ("all well", "transcript")
+    )
 
     release = planner.hold()
     assert team.message(name, "--after", "planner", "Read plan.md.")["reason"].startswith("after planner")
