@@ -21,6 +21,7 @@ class Composer(NamedTuple):
     scrolled: re.Pattern[str] | None = None  # the `above` row, when the first row of text is out of sight
     placeholder: re.Pattern[str] | None = None  # text that is no draft although it is not dim
     noise: re.Pattern[str] | None = None  # what to blank out in each row of text
+    garbled: re.Pattern[str] | None = None  # characters that the agent measures wrongly, and so draws over others
 
 
 class Rule(NamedTuple):

@@ -80,6 +80,7 @@ class Decoder:
     def feed(self, data: bytes) -> list[Event]:
         data, self.held = self.held + data, b""
         events: list[Event] = []
+        event: Event | None
         at = 0
         while at < len(data) and not self.held:
             if self._paste_tail is not None:

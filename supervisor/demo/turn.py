@@ -4,6 +4,7 @@
     {run CMD}      run CMD and reply with it    {ask}         open a dialog
     {say TEXT}     reply with TEXT              {fail 429}    end in that HTTP error
     {tokens 900}   report that much context     {throwback}   on Esc, put the prompt back in the composer
+    {linebreak}    take the first Enter for a line break
 
 A turn is a generator that yields whenever it must wait, so the agent needs no thread, and closing it stops it.
 """

@@ -88,7 +88,7 @@ class _Client:
         self._undo = b""
 
     def _read(self, fd: int) -> bytes:
-        """`os.read` allocates its whole limit and shrinks it, which in a flood leaves megabytes of holes in the heap."""
+        """`os.read` allocates its whole limit and shrinks it, which in a flood leaves holes in the heap."""
         return bytes(self._space[: os.readv(fd, (self._space,))])
 
     def _read_keys(self) -> None:

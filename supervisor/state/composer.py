@@ -14,6 +14,7 @@ from rsup.vt.view import View
 
 SHORTEST_CLIPPED = 20  # characters of a line that must show for it to be known by its end
 MENTION = 30
+LEAST_LIKENESS = 0.7
 NOT_ONE_CELL = re.compile(r"[^\x20-\u02ff\u2010-\u2027\u2500-\u25fc\u2b1d]")
 UNRELIABLE = re.compile("[↑↓\U0001f3fb-\U0001f3ff]")  # scroll arrows, and skin tones, which get lost
 
@@ -127,8 +128,19 @@ def holds(view: View, profile: Profile | None, text: str) -> bool:
         return bool(wanted) and shown.endswith(wanted[-view.columns // 2 :])
     found = find(view, profile.screen.composer)
     shown = _letters(found.text) if found else ""
+    if (garbled := profile.screen.composer.garbled) and garbled.search(text):
+        return _is_remains_of(shown, wanted, garbled)
     clipped = found is not None and "\n" in found.text and len(shown) >= SHORTEST_CLIPPED
     return bool(shown) and (shown == wanted or (clipped and wanted.endswith(shown)))
+
+
+def _is_remains_of(shown: str, wanted: str, garbled: re.Pattern[str]) -> bool:
+    """Letters may be missing, and a few garbled ones may be left over, but no other letter may be added."""
+    rest = iter(wanted)
+    if len(shown) < min(SHORTEST_CLIPPED, len(wanted) * LEAST_LIKENESS):
+        return False
+    matching = sum(shown[at : at + 2] in wanted for at in range(len(shown)))
+    return matching >= len(shown) * LEAST_LIKENESS and all(letter in rest for letter in garbled.sub("", shown))
 
 
 def mentions(view: View, profile: Profile | None, text: str) -> bool:

@@ -13,6 +13,7 @@ pytestmark = [pytest.mark.real, pytest.mark.timeout(420)]
 PLAIN = [
     "héllo 👩‍💻 ⚠️ नमस्ते สวัสดี 你好 مرحبا mail me at a@b.com",
     " ".join(["seven hundred characters"] * 28) + "!",
+    "कृपया इस कोड की समीक्षा करें और परीक्षण चलाएँ। " * 6 + "ठीक",
     "!touch pwned /clear",
 ]
 HAZARDS = [
