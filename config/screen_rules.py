@@ -21,6 +21,7 @@ class Composer(NamedTuple):
     scrolled: re.Pattern[str] | None = None  # the `above` row, when the first row of text is out of sight
     placeholder: re.Pattern[str] | None = None  # text that is no draft although it is not dim
     noise: re.Pattern[str] | None = None  # what to blank out in each row of text
+    bottomless: bool = False  # in a low window, `below` may be pushed off the screen
     garbled: re.Pattern[str] | None = None  # characters that the agent measures wrongly, and so draws over others
 
 
@@ -63,7 +64,9 @@ class Typing(NamedTuple):
     paste_limit: int = 780
     enter_delay: float = 0.0
     steer: str = "\r"  # submits during a turn; best is a key that no dialog takes for an answer
+    steer_unless: re.Pattern[str] | None = None  # on a screen that shows this, that key does something else
     interrupt: tuple[str, ...] = ()
+    commands_need_rest: bool = False  # it refuses a `/command` during a turn
     compact: str | None = None
     erase: str = "\x7f"
     erase_burst: int = 64

@@ -17,4 +17,5 @@ class State(StrEnum):
 
 
 RESTING = frozenset({State.IDLE, State.FAILED})
-NEEDS_USER = frozenset({State.PROMPT, State.FAILED, State.PAUSED})
+# With what to tell them.
+NEEDS_USER = {State.PROMPT: "is asking you something", State.FAILED: "has failed", State.PAUSED: "has hit a limit"}

@@ -100,7 +100,11 @@ class Emulator:
         """Feed the screen for about `budget` seconds at most, or to the end. True if it has caught up."""
         deadline = float("inf") if budget is None else perf_counter() + budget
         while self._backlog:
-            self._parser.feed(self._backlog.take(_SLICE))
+            try:
+                self._parser.feed(self._backlog.take(_SLICE))
+            except Exception:
+                self.stale = True  # the rest of that slice is lost
+                raise
             if perf_counter() >= deadline:
                 break
         return not self._backlog

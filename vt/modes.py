@@ -59,8 +59,10 @@ class Modes(NamedTuple):
         return BRACKETED_PASTE in self.private
 
     @property
-    def focus_events(self) -> bool:
-        return FOCUS_EVENTS in self.private
+    def left_on_by_program(self) -> bool:
+        """Whether something is on that no shell's line editor asks for."""
+        reports = self.private & {*MOUSE_TRACKING, FOCUS_EVENTS}
+        return bool(self.alternate_mode or reports) or not self.cursor_visible
 
     @property
     def cursor_visible(self) -> bool:

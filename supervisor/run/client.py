@@ -56,6 +56,7 @@ class _Client:
         self._decoder = frames.Decoder()
         self._space = memoryview(bytearray(1 << 16))
         self._unsent = self._undo = b""
+        self._suspended = False
 
     def run(self, received: bytes) -> Json | None:
         self._send_size()  # it may have changed before the handler was there
@@ -63,7 +64,7 @@ class _Client:
             goodbye = self._receive(received)
             every_source = [self._socket, self._signals, 0]
             while goodbye is None:
-                sources = every_source if len(self._unsent) < MOST_UNSENT else every_source[:2]
+                sources = every_source if len(self._unsent) < MOST_UNSENT and not self._suspended else every_source[:2]
                 readable, writable, _ = select.select(sources, [self._socket] if self._unsent else (), ())
                 if writable:
                     self._flush()
@@ -109,15 +110,28 @@ class _Client:
         return None
 
     def _forward_signals(self) -> None:
-        for number in os.read(self._signals, 64):
-            if number == signal.SIGHUP:
-                raise EOFError
-            if number == signal.SIGCONT:
-                terminal.make_raw()  # after a SIGSTOP from outside, the shell has reset the terminal
+        numbers = os.read(self._signals, 64)
+        if signal.SIGHUP in numbers:
+            raise EOFError
+        for number in numbers:
             if number in FORWARDED:
                 self._send(Tag.SIGNAL, bytes([number]))
-            else:
-                self._send_size()
+        if signal.SIGWINCH in numbers:
+            self._send_size()
+        if signal.SIGCONT in numbers:
+            self._continue(signalled=any(number in FORWARDED for number in numbers))
+
+    def _continue(self, signalled: bool) -> None:
+        if terminal.in_foreground():
+            terminal.make_raw()  # the shell has reset the terminal
+            self._send_size()
+            if self._suspended:
+                self._send(Tag.RESUME)
+            self._suspended = False
+        elif signalled:  # `kill %1`: the agent must run to take the signal
+            self._send(Tag.SIGNAL, bytes([signal.SIGCONT]))
+        else:  # `bg`: as any program that needs the terminal
+            os.killpg(0, signal.SIGTTOU)
 
     def _suspend(self) -> None:
         self.undo()
@@ -125,9 +139,9 @@ class _Client:
         handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
         os.killpg(0, signal.SIGTSTP)  # the whole job, as Ctrl-Z would; with no shell to return to, nothing stops
         signal.signal(signal.SIGTSTP, handler)
-        terminal.make_raw()
-        self._send_size()
-        self._send(Tag.RESUME)
+        self._suspended = True
+        if not select.select([self._signals], [], [], 0)[0]:
+            self._continue(signalled=False)
 
     def _send_size(self) -> None:
         with suppress(OSError):

@@ -21,6 +21,7 @@ from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
 
 KEY_QUIET = 0.5  # after the user's last key, whose effect may not be drawn yet
+EDITOR_QUIET = 2.0  # the composer may show empty before the edited draft comes back
 LONGEST_SLEEP = 20.0  # while something is due at a time of day: trio's clock stops when the machine is suspended
 PART = "delivering"
 
@@ -56,12 +57,13 @@ class Courier:
     def presence(self) -> Presence:
         parts = self._parts
         observer, conversation, viewer = parts.observer, parts.turns.conversation, parts.display.viewer
+        why = observer.reading.evidence[-1].removeprefix(f"{observer.state}: ")
         return Presence(
             observer.state,
             observer.since,
             draft=observer.draft,
             hold=self._hold()[0],
-            detail="; ".join(observer.reading.evidence[-1:]) if observer.state in (State.SHELL, State.UNKNOWN) else "",
+            detail=why if observer.state in (State.SHELL, State.UNKNOWN) else "",
             fault=parts.faults.summary,
             title=title_of(observer.view, observer.profile),
             attached=bool(viewer),
@@ -131,6 +133,8 @@ class Courier:
             return "the user has just stopped a turn, and may want to type", left
         if (left := parts.keyboard.typed_at + KEY_QUIET - now) > 0 or parts.keyboard.waiting:
             return "the user is typing", max(left, 0)
+        if (left := parts.observer.returned_at + EDITOR_QUIET - now) > 0:
+            return "the user is back from an editor", left
         # Without status reports, an agent looks idle for a moment after Enter.
         unanswered = resting and not parts.observer.view.report and parts.turns.user_added
         if unanswered and (left := parts.keyboard.submitted_at + START_PATIENCE - now) > 0:

@@ -1,5 +1,6 @@
 """One delivery, from the claim to a final status. A message that may have reached the model is never typed again."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -21,6 +22,7 @@ from rsup.supervisor.store.turns import Turn
 IN_A_TURN = (State.WORKING, State.PAUSED)
 NO_COMPOSER = (State.PROMPT, State.UNKNOWN)
 MOST_FAILED_LOOKS = 3
+OPENS_POPUP = re.compile(r"(?<!\S)[@$]\S*\Z")  # Enter would pick a completion; a space closes the list
 
 
 class Delivery:
@@ -63,17 +65,18 @@ class Delivery:
 
     async def _confirm(self, batch: Sequence[Message], job: Job) -> None:
         steps.reached("entered")
+        if job.blind and self._observer.state is State.PROMPT:
+            self._keyboard.release()
+            return await self._ledger.insist(_settle, batch, "timed_out", "forced: it was typed into a dialog")
         turn = self._turns.carry(batch, job.text)
         taken = await self._typist.wait_until_taken(job)
         self._keyboard.release()
         self._failed_looks.clear()
         if taken:
             reason = "forced: the screen changed after Enter" if job.blind else ""
-            await self._ledger.insist(_confirmed, batch, turn, reason)
-        else:
-            await self._ledger.insist(
-                _settle, batch, "timed_out", "Enter was pressed, but the agent was not seen to take it"
-            )
+            return await self._ledger.insist(_confirmed, batch, turn, reason)
+        reason = "Enter was pressed, but the agent was not seen to take it"
+        return await self._ledger.insist(_settle, batch, "timed_out", reason)
 
     async def _take_back(self, batch: Sequence[Message], cause: str) -> None:
         state = self._observer.state
@@ -88,7 +91,9 @@ class Delivery:
         left = await self._typist.take_back()
         self._keyboard.release()
         if left is Leftover.MIXED:
-            await self._ledger.insist(_settle, batch, "timed_out", "it was left in the composer, among the user's text")
+            await self._ledger.insist(
+                _settle, batch, "timed_out", "it was left in the composer, for the user to send or delete"
+            )
         elif self._failed_looks[batch[0].id] >= MOST_FAILED_LOOKS:
             await self._ledger.insist(_settle, batch, "errored", f"{cause}; see `rsup explain {batch[0].recipient}`")
         else:
@@ -121,7 +126,8 @@ class Delivery:
     def _job(self, message: Message, text: str) -> Job:
         blind = message.force and self._observer.state in NO_COMPOSER
         states = [*self._states(message), *(NO_COMPOSER if blind else ())]
-        return Job(text, states, raw=message.kind in mail.KEYBOARD_KINDS, blind=blind)
+        raw = message.kind in mail.KEYBOARD_KINDS
+        return Job(text + " " * bool(raw and OPENS_POPUP.search(text)), states, raw, blind)
 
     def _states(self, message: Message) -> list[State]:
         return [*RESTING, *(() if message.mode == "parked" else IN_A_TURN)]

@@ -13,11 +13,12 @@ from rsup.supervisor.run.agent import Agent
 from rsup.supervisor.run.faults import Faults
 from rsup.supervisor.run.outbox import Outbox
 from rsup.supervisor.run.terminal import Size
-from rsup.supervisor.run.viewer import Viewer
+from rsup.supervisor.run.viewer import PLAIN_TEXT, Viewer
 from rsup.supervisor.run.waking import Flag
 from rsup.vt import draw, notify
 from rsup.vt.cast import Recorder
 from rsup.vt.emulator import Emulator
+from rsup.vt.modes import BRACKETED_PASTE
 from rsup.vt.status import SUPPORTED, Report
 
 STALL = 0.3  # a terminal that takes nothing for this long no longer holds up the agent
@@ -113,6 +114,16 @@ class Display:
                 viewer.show(self._restore + self.emulator.undo())
                 viewer.forget_undo()
         self._restore = b""
+
+    def undo_for_shell(self) -> None:
+        """An agent under an inner shell has gone without cleaning up. Bracketed paste is the shell's by now."""
+        self.drain()
+        modes = self.emulator.modes
+        if modes.left_on_by_program and not self.emulator.unfinished:
+            undo = PLAIN_TEXT + modes.with_private(BRACKETED_PASTE, False).undo()
+            self.scan(undo)
+            if viewer := self._live_viewer():
+                viewer.show(undo, self.emulator.modes)
 
     def resize(self, size: Size) -> None:
         if size == self._agent.size:

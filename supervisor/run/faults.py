@@ -19,6 +19,7 @@ class Faults:
     def __init__(self) -> None:
         self.show: Callable[[str], None] = lambda text: None
         self._current: dict[str, str] = {}
+        self._reported_at = 0.0
         self._logged: set[str] = set()
 
     @property
@@ -27,7 +28,7 @@ class Faults:
 
     def report(self, part: str, error: Exception) -> None:
         text = f"{part}: {error}" if isinstance(error, RsupError | OSError) else f"{part}: {error!r}"
-        self._current[part] = text
+        self._current[part], self._reported_at = text, time.monotonic()
         if text in self._logged or len(self._logged) >= MOST_LOGGED:
             return
         self._logged.add(text)
@@ -36,8 +37,9 @@ class Faults:
             traceback.print_exception(error)
         self.show(f"fault in {text}. See: rsup status")
 
-    def clear(self, part: str) -> None:
-        self._current.pop(part, None)
+    def clear(self, part: str, shown_for: float = 0.0) -> None:
+        if part in self._current and time.monotonic() >= self._reported_at + shown_for:
+            del self._current[part]
 
     @contextmanager
     def contained(self, part: str) -> Iterator[None]:

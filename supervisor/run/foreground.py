@@ -12,7 +12,10 @@ RUNNERS = ("node", "bun", "deno", "python", "npx", "npm", "pnpm", "pnpx", "yarn"
 RUNNER_VERBS = frozenset({"exec", "x", "dlx", "run", "tool"})
 EDITORS = frozenset({"vi", "vim", "nvim", "vim.basic", "vim.tiny", "nano", "pico", "emacs", "hx", "kak", "micro"})
 # These show another program's screen, and pass on its status reports, but keys typed there may reach anything.
-WINDOWS = frozenset({"ssh", "mosh", "mosh-client", "telnet", "tmux", "screen", "zellij", "less", "more", "man", "rsup"})
+WINDOWS = frozenset(
+    {"ssh", "mosh", "mosh-client", "telnet", "tmux", "screen", "zellij", "less", "more", "man", "rsup"}
+    | {"script", "sudo", "su", "doas", "docker", "podman", "kubectl"}
+)
 
 
 class Foreground(NamedTuple):
@@ -57,11 +60,18 @@ def identify(
     return Foreground(group, program=names[0])
 
 
+def reporter(group: int, processes: Sequence[Process]) -> int:
+    """The process that a status report most likely came from: the job's first that is more than a wrapper script."""
+    job = [process for process in processes if process.group == group]
+    return next((each.pid for each in job if identity.program(each.argv) not in (*identity.SHELLS, "sleep")), group)
+
+
 def _is_runner(program: str) -> bool:
     return program.lower().rstrip("0123456789.") in RUNNERS
 
 
 def _name(argv: Sequence[str]) -> str:
     """A script goes by its own name, not its interpreter's."""
-    script = len(argv) > 1 and identity.program(argv).lower().startswith("python") and not argv[1].startswith("-")
+    program = identity.program(argv).lower()
+    script = (program.startswith("python") or program in identity.SHELLS) and argv[1:] and not argv[1].startswith("-")
     return identity.program(argv[1:] if script else argv).partition(":")[0]

@@ -11,7 +11,6 @@ from rsup.supervisor.run.parts import Parts
 from rsup.supervisor.store import events
 from rsup.supervisor.store.db import Store
 
-NEWS = {State.PROMPT: "is asking you something", State.FAILED: "has failed", State.PAUSED: "has hit a limit"}
 UNKNOWN_PATIENCE = 5.0  # a screen that is being redrawn reads as unknown for a moment
 
 
@@ -53,7 +52,7 @@ class Herald:
 
             watched = display.viewer and display.viewer.focused and not display.viewer.suspended
             if state in NEEDS_USER and not watched:
-                await self._tell(f"{name} {NEWS[state]}")
+                await self._tell(f"{name} {NEEDS_USER[state]}")
             elif state is State.UNKNOWN and observer.profile:
                 await observer.read.until(lambda: changed() or display.mail_waits)
                 if not await observer.read.until(changed, UNKNOWN_PATIENCE):

@@ -54,6 +54,8 @@ def lead(pipe: int, argv: list[str]) -> None:
         if os.WIFEXITED(status) or os.WIFSIGNALED(status):
             break
         quietly(os.write, pipe, b"stopped\n" if os.WIFSTOPPED(status) else b"continued\n")
+    if os.WIFSIGNALED(status):  # it may be a launcher, whose child is the real agent
+        quietly(os.killpg, agent, signal.SIGHUP)
     quietly(os.tcsetpgrp, 0, os.getpid())  # or this exit would hang up on the jobs that the agent left running
     quietly(os.write, pipe, b"%d\n" % os.waitstatus_to_exitcode(status))
 

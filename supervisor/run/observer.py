@@ -32,6 +32,7 @@ PAUSE = 0.04  # between readings, unless someone is looking closely
 PAUSE_IN_TURN = 0.4  # a status report cuts it short
 FLOOD = 3e6  # bytes a second, from which relaying comes first
 ECHO_TIME, SILENT_ECHO_TIME = 1.0, 5.0  # how long a key counts as a draft, with and without any output since
+FAULT_SHOWN_FOR = 600
 PART = "reading the screen"
 
 
@@ -60,6 +61,8 @@ class Observer:
         self.under_shell = False
         self._previous: Reading | None = None
         self._suspended: dict[int, tuple[Reading | None, Report | None]] = {}
+        self._reported: tuple[Report | None, int] = (None, 0)  # and by which process
+        self.returned_at = 0.0  # from its editor, by the monotonic clock
         self._busy_readings = 0
         self._read_up_to = 0
         self._unechoed: tuple[float, int, object] | None = None  # when, the output so far, and what was shown
@@ -103,6 +106,8 @@ class Observer:
             # With no rules for a composer, there is a draft until the cursor's row is as it was.
             if not (self.profile and self.profile.screen) and self._empty_row is None:
                 self._empty_row = self._cursor_row()
+        elif effect is Effect.CLEAR:
+            self._empty_row = None
         elif effect is Effect.SUBMIT:
             self._empty_row = None
             self._display.urgent.set()  # a turn that has just ended must be seen before the next begins
@@ -180,7 +185,7 @@ class Observer:
             self._follow_foreground()
             self.view = emulator.view()
             reading = self._judge()
-            self._faults.clear(PART)
+            self._faults.clear(PART, FAULT_SHOWN_FOR)
         except Exception as error:
             self._faults.report(PART, error)
             reading = _verdict(State.UNKNOWN, f"a fault in {PART}: {error!r}")
@@ -228,9 +233,21 @@ class Observer:
         if now.program and self.under_shell and self._given:
             now = Foreground(group, self._given)
         self._foreground = now
+        if was.away and not now.away and group == was.group:
+            self.returned_at = time.monotonic()
+        if not now.profile:
+            self._forget_orphaned_report(group, processes)
         # An agent's editor runs in the agent's group, and the agent is as it was afterwards.
         if group != was.group or (not now.away and now.profile != self.profile):
             self._change_program(was, now, {process.group for process in processes})
+
+    def _forget_orphaned_report(self, group: int, processes: list[system.Process]) -> None:
+        """With no profile a report is the only evidence, and it must not outlast the process that sent it."""
+        emulator = self._display.emulator
+        if emulator.report is not self._reported[0]:
+            self._reported = (emulator.report, foreground.reporter(group, processes))
+        elif all(process.pid != self._reported[1] for process in processes):
+            emulator.report = None
 
     def _change_program(self, was: Foreground, now: Foreground, groups: set[int]) -> None:
         """What is known of a program holds for it alone, and again when it comes back from Ctrl-Z."""
@@ -241,6 +258,8 @@ class Observer:
         if now.group != was.group:
             self._suspended[was.group] = (self._previous, emulator.report)
             self._suspended = {group: known for group, known in self._suspended.items() if group in groups}
+        if self.profile is None and was.profile and was.group not in groups and self.in_shell:
+            self._display.undo_for_shell()
         self._previous = remembered[0] if remembered else None
         if now.away or was.profile:
             emulator.report = None

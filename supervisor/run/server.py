@@ -166,7 +166,8 @@ class Server:
         text = text.replace("\r\n", "\n").rstrip("\n")
         if not text.strip() or len(text) > LONGEST_RAW or CONTROLS.search(text):
             raise UsageError(f"raw input must be 1 to {LONGEST_RAW} characters of text, with no control characters")
-        return {"message_id": await self._parts.ledger.call(_post_raw, sender, self._courier.peer.id, text)}
+        mode = "parked" if text.startswith("/") and self._parts.typist.rules.commands_need_rest else "steer"
+        return {"message_id": await self._parts.ledger.call(_post_raw, sender, self._courier.peer.id, text, mode)}
 
     async def notify(self, call: Call, *, text: str) -> Json:
         self._parts.display.notify(text[:300])
@@ -205,7 +206,7 @@ class Server:
         await self._seat.attach(viewer, terminal.usable(size))
 
 
-def _post_raw(store: Store, sender_id: str, recipient_id: str, text: str) -> str:
+def _post_raw(store: Store, sender_id: str, recipient_id: str, text: str, mode: str) -> str:
     with store.writing():
         senders = store.select(peers.Peer, "peers WHERE id = ?", sender_id)
         if not senders:
@@ -214,4 +215,5 @@ def _post_raw(store: Store, sender_id: str, recipient_id: str, text: str) -> str
         if by_user:
             peers.attend(store, recipient_id)
         body, recipient = mail.keep_body(store, text.encode(errors="replace")), peers.get(store, recipient_id)
-        return mail.post(store, senders[0], recipient, body, kind="raw", mode="steer", prefix=False, by_user=by_user).id
+        manner = {"kind": "raw", "mode": mode, "gate": "any", "prefix": False, "by_user": by_user}
+        return mail.post(store, senders[0], recipient, body, **manner).id

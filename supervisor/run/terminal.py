@@ -55,6 +55,13 @@ def write(data: bytes) -> None:
             select.select([], [1], [])
 
 
+def in_foreground() -> bool:
+    """False only if this process is a background job of the terminal's shell."""
+    with suppress(OSError):
+        return os.tcgetpgrp(0) == os.getpgrp()
+    return True
+
+
 def make_raw() -> None:
     with suppress(termios.error):  # the terminal may have closed
         tty.setraw(0, termios.TCSADRAIN)  # unlike the default, this keeps what the user typed ahead
@@ -68,7 +75,8 @@ def raw() -> Iterator[list[Any]]:
     try:
         yield cooked
     finally:
-        restore(cooked)
+        if in_foreground():
+            restore(cooked)
 
 
 def restore(cooked: list[Any]) -> None:

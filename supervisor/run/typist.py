@@ -19,7 +19,7 @@ from rsup.supervisor.messages.receipts import STOP_PATIENCE
 from rsup.supervisor.run.display import Display
 from rsup.supervisor.run.keyboard import Keyboard
 from rsup.supervisor.run.observer import BUSY, Observer
-from rsup.supervisor.state.composer import holds, mentions
+from rsup.supervisor.state.composer import holds, holds_only_part_of, mentions
 
 DRAW_PATIENCE = 5.0  # for a paste to show; it takes 20 ms on a machine that is not overloaded
 LAST_LOOK_PATIENCE = 0.5
@@ -40,7 +40,7 @@ class Job(NamedTuple):
 
 class Leftover(Enum):
     GONE = auto()  # nothing of it is left, and the model never had it
-    MIXED = auto()  # it is among the user's own text, theirs to send or delete
+    MIXED = auto()  # it is in the user's hands, theirs to send or delete
 
 
 class Typist:
@@ -115,7 +115,7 @@ class Typist:
             if self._shows(job) and self._display.emulator.at_boundary and not self._display.to_agent.pending:
                 self._starts, self._was_resting = observer.starts, observer.state in RESTING
                 self._had_empty_row = self._ends_in_empty_row
-                self._steered = observer.state in BUSY and not job.raw and self.rules.steer != "\r"
+                self._steered = observer.state in BUSY and not job.raw and self._has_steering_key
                 self._write(self.rules.steer.encode() if self._steered else b"\r")
                 return True
             if self._is_barred(job) or trio.current_time() > deadline:
@@ -160,6 +160,11 @@ class Typist:
         return False
 
     @property
+    def _has_steering_key(self) -> bool:
+        unless = self.rules.steer_unless
+        return self.rules.steer != "\r" and not (unless and unless.search("\n".join(self._observer.view.lines)))
+
+    @property
     def _has_line_break(self) -> bool:
         """An overloaded agent may take Enter for the end of the paste. The empty row proves that nothing was sent."""
         added = self._ends_in_empty_row and not self._had_empty_row
@@ -182,15 +187,20 @@ class Typist:
         observer, keyboard = self._observer, self._keyboard
         if not self._typed:
             return Leftover.GONE
+        submitted = False
         while not self._left and not self._in_composer:
             await observer.read.until(lambda: keyboard.waiting or self._left or self._in_composer)
             if keyboard.waiting and not self._left and not self._in_composer:
                 shown = observer.view.lines
                 keyboard.split_next()
-                closes = await keyboard.pass_one() in (Effect.SUBMIT, Effect.STOP)
+                in_dialog, effect = observer.state is State.PROMPT, await keyboard.pass_one()
+                closes = effect in (Effect.SUBMIT, Effect.STOP)
+                submitted |= effect is Effect.SUBMIT and not in_dialog
                 await self._until(
                     lambda: self._in_composer or (not closes and observer.view.lines != shown), REAPPEAR_TIME
                 )
+        if submitted and not self._holds(self._typed):  # the composer may have had the keyboard, unseen
+            return Leftover.MIXED
         if self._left:
             if observer.in_shell:  # it may have read a paste that the agent never did
                 self._write(KILL_LINE)
@@ -201,7 +211,8 @@ class Typist:
         if not await self._until(lambda: observer.reading.composer, REAPPEAR_TIME):
             self._stray = self._typed
             return Leftover.GONE
-        if keyboard.inserts == self._inserts or self._holds(self._typed):
+        untouched = keyboard.inserts == self._inserts
+        if self._holds(self._typed) or (untouched and holds_only_part_of(observer.view, observer.profile, self._typed)):
             await self._erase()
             return await self.take_back() if not self._in_composer else self._what_is_left()
         return self._what_is_left()
@@ -211,7 +222,7 @@ class Typist:
         return Leftover.MIXED if mentions(observer.view, observer.profile, self._typed) else Leftover.GONE
 
     async def _erase(self) -> None:
-        """Backspace until the composer is empty, looking after each run of keys."""
+        """Erase until the composer is empty, looking after each run of keys."""
         observer, rules = self._observer, self.rules
         while (shown := observer.look().composer) and not self._left:
             self._write(rules.erase.encode() * min(len(shown) + 1, rules.erase_burst))

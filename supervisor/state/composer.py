@@ -14,6 +14,7 @@ from rsup.vt.view import View
 
 SHORTEST_CLIPPED = 20  # characters of a line that must show for it to be known by its end
 MENTION = 30
+FOLDED = re.compile(r"\[[^\]]*\]")
 LEAST_LIKENESS = 0.7
 NOT_ONE_CELL = re.compile(r"[^\x20-\u02ff\u2010-\u2027\u2500-\u25fc\u2b1d]")
 UNRELIABLE = re.compile("[↑↓\U0001f3fb-\U0001f3ff]")  # scroll arrows, and skin tones, which get lost
@@ -74,6 +75,9 @@ def _ruled(view: View, rules: Composer) -> Box | None:
             box = Box(-1, below, edge.start(), edge.end())
             rows = (row for row in range(below - 1, -1, -1) if rules.above.search(box.crop(lines[row])))
             return box._replace(above=next(rows, -1))
+    if rules.bottomless and cursor == view.rows - 1:
+        above = next((row for row in range(cursor - 1, -1, -1) if rules.above.search(lines[row])), None)
+        return None if above is None else Box(above, view.rows, 0, view.columns)
     return None
 
 
@@ -141,6 +145,12 @@ def _is_remains_of(shown: str, wanted: str, garbled: re.Pattern[str]) -> bool:
         return False
     matching = sum(shown[at : at + 2] in wanted for at in range(len(shown)))
     return matching >= len(shown) * LEAST_LIKENESS and all(letter in rest for letter in garbled.sub("", shown))
+
+
+def holds_only_part_of(view: View, profile: Profile | None, text: str) -> bool:
+    """Whether all that the composer shows comes from `text`: a stretch of it, or the token that it was folded into."""
+    found = find(view, profile.screen.composer) if profile and profile.screen else None
+    return found is not None and (_letters(found.text) in _letters(text) or bool(FOLDED.fullmatch(found.text.strip())))
 
 
 def mentions(view: View, profile: Profile | None, text: str) -> bool:

@@ -13,7 +13,6 @@ from rsup.supervisor.top.feed import Entry, Snapshot
 from rsup.supervisor.wire.lines import Json
 from rsup.vt.text import printable, width
 
-NEWS = {State.PROMPT: "is asking you something", State.FAILED: "has failed", State.PAUSED: "has hit a limit"}
 STYLES = {
     **dict.fromkeys(("prompt", "paused"), "bold yellow"),
     **dict.fromkeys(("failed", "stuck", "errored", "timed_out", "expired"), "bold red"),
@@ -52,8 +51,11 @@ def news(snapshot: Snapshot) -> Iterator[tuple[Hashable, str]]:
     The text is empty for an attached agent, whose supervisor tells its own terminal.
     """
     for peer in snapshot.peers:
-        if peer["state"] in NEWS:
-            yield (peer["name"], peer["since"]), "" if peer["attached"] else f"{peer['name']} {NEWS[peer['state']]}"
+        if peer["state"] in NEEDS_USER:
+            yield (
+                (peer["name"], peer["since"]),
+                "" if peer["attached"] else f"{peer['name']} {NEEDS_USER[peer['state']]}",
+            )
     yield from ((entry.id, f"{entry.sender} wrote to you") for entry in _unread(snapshot))
 
 

@@ -5,6 +5,7 @@ import signal
 import sys
 import termios
 
+import psutil
 import pytest
 
 from rsup.vt.emulator import Emulator
@@ -181,3 +182,29 @@ def test_a_recording_replays_to_the_same_state(team):
 def test_a_detached_agent_that_fails_to_start_leaves_its_error(team):
     team.ok("run", "-d", "sh", "-c", "echo no such flag; exit 2")
     until(lambda: "exited with status 2: no such flag" in team.ok("events"))
+
+
+def test_kill_ends_a_suspended_job(team):
+    shell, peer, is_clean = in_shell(team)
+    client = os.tcgetpgrp(shell.child.fd)
+    shell.type("\x1a")
+    until(lambda: is_stopped(client) and is_clean())
+    for number in (signal.SIGTERM, signal.SIGCONT):  # as `kill %1` does
+        os.killpg(client, number)
+    until(lambda: is_gone(peer["pid"]) and is_gone(client))
+
+
+def test_killing_a_launcher_ends_the_agent_that_it_started(team):
+    terminal = team.terminal(RSUP, "run", "sh", "-c", "sleep 100 & echo child $!; wait")
+    terminal.wait(r"child \d+")
+    os.kill(team.json("peers")[0]["pid"], signal.SIGKILL)
+    until(lambda: is_gone(int(terminal.text().split()[1])))
+
+
+def test_an_agent_killed_under_an_inner_shell_leaves_it_a_clean_terminal(team):
+    terminal = team.terminal(RSUP, "run", "--name", "desk", "sh", "-i")
+    team.newcomer(set(), terminal)
+    terminal.type(f"{STANDIN}\r")
+    until(lambda: team.status_of("desk").state == "idle" and modes_of(terminal).alternate_screen)
+    psutil.Process(team.json("peers")[0]["pid"]).children()[0].kill()
+    until(lambda: not modes_of(terminal).left_on_by_program and not modes_of(terminal).alternate_keyboard[-1])

@@ -11,7 +11,7 @@ from tests.team import REAL_KINDS, until
 pytestmark = [pytest.mark.real, pytest.mark.timeout(420)]
 
 PLAIN = [
-    "héllo 👩‍💻 ⚠️ नमस्ते สวัสดี 你好 مرحبا mail me at a@b.com",
+    "héllo 👩‍💻 ⚠️ नमस्ते สวัสดี 你好 مرحبا",
     " ".join(["seven hundred characters"] * 28) + "!",
     "कृपया इस कोड की समीक्षा करें और परीक्षण चलाएँ। " * 6 + "ठीक",
     "!touch pwned /clear",

@@ -1,0 +1,53 @@
+"""Divides a transcript's entries into exchanges: prompts, and the answer that they got. It does no I/O.
+
+An agent that runs queued text at once never rests between two turns, so only its transcript tells them apart.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rsup.supervisor.state.transcript_rules import Entry
+
+CLOCK_SLACK = 0.5  # under load, the agent may record a prompt before rsup notes that it pressed Enter
+COMPARED = 80  # characters
+
+
+class Exchange(NamedTuple):
+    prompts: list[Entry]  # several, if the agent folded text into the running turn
+    closings: list[Entry]  # the last counts: a hook or a retry may make the agent go on
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.prompts + self.closings
+
+    def has(self, line: str, typed_at: float) -> bool:
+        """Whether it holds what was typed then. With no `line`, any prompt since then counts."""
+        start = "".join(line.split())[:COMPARED]
+        return any(each.at >= typed_at - CLOCK_SLACK and start in "".join(each.text.split()) for each in self.prompts)
+
+
+def divide(entries: Sequence[Entry], started_at: float, typed: bool) -> list[Exchange]:
+    """At least one, oldest first. If rsup `typed` the turn's prompt, nothing from before shares an exchange with it."""
+    found = [Exchange([], [])]
+    early = typed
+    for entry in entries:
+        last = found[-1]
+        if entry.role == "prompt":
+            is_first = early and entry.at >= started_at - CLOCK_SLACK
+            early &= not is_first
+            if typed and not last.prompts:
+                last.closings.clear()  # the end of an earlier turn, written late
+            if last.closings or (is_first and last.prompts):
+                found.append(Exchange([], []))
+            found[-1].prompts.append(entry)
+        elif last.closings and len(last.prompts) > 1:  # they were recorded as they were queued, and answered in turn
+            found[-1:] = [Exchange(last.prompts[:1], last.closings), Exchange(last.prompts[1:], [entry])]
+        elif last.prompts or entry.at >= started_at:
+            last.closings.append(entry)
+    return [*found, Exchange([], [])] if early and found[-1].prompts else found
+
+
+def before_next_turn(entries: Sequence[Entry], ended_at: float) -> int:
+    """How many entries come before the first prompt since `ended_at`."""
+    later = (index for index, entry in enumerate(entries) if entry.role == "prompt" and entry.at > ended_at)
+    return next(later, len(entries))
