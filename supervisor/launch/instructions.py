@@ -3,7 +3,8 @@
 The text is part of every request to the model: keep it under 300 tokens.
 """
 
-# These only read or send mail. The others start, stop or type into agents, or change settings.
+# These read or send mail, though `message --create` also starts an agent, unasked, if there is none of that kind.
+# The others start, stop or type into agents, or change settings.
 ALLOWED_COMMANDS = ("peers", "message", "msg", "reply", "inbox", "logs", "thread", "threads")
 
 INSTRUCTIONS = """\

@@ -16,6 +16,7 @@ from rsup.config.launch_rules import Addition, Launch, expand
 from rsup.config.paths import PeerFiles, make_private, project_of
 from rsup.config.profile import Profile
 from rsup.supervisor.launch import arguments as command_line
+from rsup.supervisor.launch import shims
 from rsup.supervisor.launch.arguments import Argument
 from rsup.supervisor.launch.instructions import ALLOWED_COMMANDS, INSTRUCTIONS
 from rsup.supervisor.launch.own_settings import OwnSettings, join
@@ -40,9 +41,12 @@ def prepare(
     resume: str | None = None,
 ) -> Plan:
     """`resume` is the conversation to go on with, or "" to start afresh without repeating the first prompt."""
-    before = _without_earlier_launch(env)
-    shim = _write(files.launch / "bin" / "rsup", _shim(files), 0o700)
-    plan = Plan(list(argv), before | {"PATH": f"{shim.parent}{os.pathsep}{before.get('PATH', os.defpath)}"})
+    before = shims.off_path(_without_earlier_launch(env))
+    path = before.get("PATH", os.defpath)
+    folders = [_write(files.launch / "bin" / "rsup", _rsup_script(files), 0o700).parent]
+    if not profile:
+        folders.append(_write_shims(files, path))
+    plan = Plan(list(argv), before | {"PATH": os.pathsep.join([*map(str, folders), path])})
     if profile and (launch := profile.launch):
         program, words = command_line.split_program(profile, argv)
         arguments = list(command_line.parse(launch, words))
@@ -67,7 +71,16 @@ def _without_earlier_launch(env: Mapping[str, str]) -> dict[str, str]:
     return restored
 
 
-def _shim(files: PeerFiles) -> str:
+def _write_shims(files: PeerFiles, path: str) -> Path:
+    folder = make_private(shims.folder(files))
+    for earlier in folder.iterdir():  # a resumed shell's; that agent may be gone
+        earlier.unlink()
+    for command, script in shims.scripts(files, path).items():
+        _write(folder / command, script, 0o700)
+    return folder
+
+
+def _rsup_script(files: PeerFiles) -> str:
     door, python = shlex.quote(str(files.door)), shlex.quote(sys.executable)
     return f'#!/bin/sh\nexport RSUP_DOOR={door}\nexec {python} -P -m rsup.supervisor.cli "$@"\n'
 

@@ -7,7 +7,7 @@ import signal
 import psutil
 import pytest
 
-from tests.team import RSUP, STANDIN, StandIn, is_gone, is_stopped, until
+from tests.team import RSUP, STANDIN, Real, StandIn, is_gone, is_stopped, until
 
 SHELLS = {"bash": ["--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
 
@@ -89,3 +89,17 @@ def test_an_agent_that_dies_in_mid_delivery_leaves_no_line_to_the_shell(team, st
     desk.terminal.type("touch done\r")
     desk.wait((team.project / "done").exists)
     assert not (team.project / "pwned").exists()
+
+
+@pytest.mark.real
+def test_codex_started_at_the_prompt_knows_its_name_and_answers_from_its_sandbox(team):
+    box = team.sandbox("codex")
+    terminal = box.start([RSUP, "run", "--name", "desk", "bash", "--norc"])
+    desk = Real(team, team.newcomer(set(), terminal), terminal, box)
+    terminal.type("codex\r")
+    pal = team.start("--name", "pal", detached=True, cwd=box.project)
+    team.message("desk", "{run rsup message pal hello}", cwd=box.project)
+    desk.wait(lambda: pal.prompts() or desk.model.results() or desk.status().state == "prompt")
+    assert desk.status().state != "prompt"
+    assert pal.wait_prompts(1) == ["[#desk] hello"]
+    assert desk.model.instructions().count("You are desk, one of") == 1

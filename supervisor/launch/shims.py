@@ -1,0 +1,51 @@
+"""Shims: scripts named after the agents, through which one that a shell or a script starts gets its additions.
+
+They have a folder to themselves, which is on PATH only until an agent starts. So nothing below an agent meets a shim.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from rsup.config import paths, schema
+from rsup.config.paths import PeerFiles
+
+FIRST_TABLE = re.compile(r"^[ \t]*\[", re.M)
+
+
+def folder(files: PeerFiles) -> Path:
+    return files.launch / "shims"
+
+
+def scripts(files: PeerFiles, path: str) -> dict[str, str]:
+    """By its name, the shim for each agent's command that is installed on `path`."""
+    start = [sys.executable, "-P", "-m", "rsup.supervisor.launch.start", str(files.folder)]
+    return {
+        command: f'#!/bin/sh\nexec {shlex.join([*start, kind, command])} "$@"\n'
+        for kind, sources in paths.profile_files().items()
+        for command in _commands(sources)
+        if os.sep not in command and shutil.which(command, path=path)
+    }
+
+
+def off_path(env: Mapping[str, str]) -> dict[str, str]:
+    """Without any peer's shims, wherever a shell's start-up files have left them on PATH."""
+    if "PATH" not in env:
+        return dict(env)
+    kept = [
+        entry for entry in env["PATH"].split(os.pathsep) if Path(entry) != folder(PeerFiles(Path(entry).parent.parent))
+    ]
+    return {**env, "PATH": os.pathsep.join(kept)}
+
+
+def _commands(sources: list[Path]) -> list[str]:
+    """Only the keys above a profile's first table are read: loading it whole would delay the shell's start."""
+    commands: list[str] = []
+    for path in sources:
+        head = FIRST_TABLE.split(schema.read_text(path), 1)[0]
+        commands = schema.parse(head, path).get("commands", commands)
+    return commands

@@ -1,0 +1,66 @@
+"""What a shim runs: it becomes the real agent, with that profile's additions.
+
+python -m rsup.supervisor.launch.start PEER_FOLDER KIND COMMAND [ARGS...]
+"""
+
+import errno
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from rsup.config import profile
+from rsup.config.paths import PeerFiles, Roster
+from rsup.supervisor.errors import RsupError
+from rsup.supervisor.launch import plan, shims
+from rsup.supervisor.store import peers
+from rsup.supervisor.store.db import Store
+from rsup.vt.text import printable
+
+
+def start(files: PeerFiles, kind: str, argv: list[str]) -> NoReturn:
+    path, env = [Path(entry) for entry in os.get_exec_path()], shims.off_path(os.environ)
+    on_path = shims.folder(files) in path  # if not, this was called by its full path, after a launch
+    further = path[path.index(shims.folder(files)) :] if on_path else path
+    program = shutil.which(argv[0], path=shims.off_path({"PATH": os.pathsep.join(map(str, further))})["PATH"])
+    if not program:
+        _say(f"{argv[0]}: command not found")
+        sys.exit(127)
+    if on_path and os.isatty(0) and os.isatty(1):  # as with `rsup run`, a command in a pipe simply runs
+        try:
+            argv, env, warnings = _plan(files, kind, argv)
+        except Exception as error:  # no fault of rsup's may keep the user from their agent
+            warnings = (f"{argv[0]} starts without rsup's additions: {error}",)
+        for warning in warnings:
+            _say(warning)
+    _become(program, argv, env)
+
+
+def _plan(files: PeerFiles, kind: str, argv: list[str]) -> plan.Plan:
+    with Store(Roster.holding(files.door)) as store:
+        peer = peers.get(store, files.folder.name)
+    if not peer.running:
+        raise RsupError(f"{peer.name} has exited")
+    return plan.prepare(profile.load(kind), argv, {**os.environ, "RSUP_NAME": peer.name}, Path.cwd(), peer.name, files)
+
+
+def _become(program: str, argv: list[str], env: dict[str, str]) -> NoReturn:
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and the program would inherit that
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execve(program, argv, env)
+    except OSError as error:
+        if error.errno == errno.ENOEXEC:  # a script with no `#!`, which a shell would run
+            os.execve("/bin/sh", ["sh", program, *argv[1:]], env)
+        _say(f"cannot run {program}: {error.strerror}")
+        sys.exit(126)
+
+
+def _say(text: str) -> None:
+    print(f"rsup: {printable(text)}", file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    start(PeerFiles(Path(sys.argv[1])), sys.argv[2], sys.argv[3:])
