@@ -45,7 +45,7 @@ def logs(name: str, limit: int, as_json: bool) -> None:
                 ]
             )
         )
-    return None if turns else say(f"{name} has had no turn yet.")
+    return None if turns or not limit else say(f"{name} has had no turn yet.")
 
 
 @click.command()

@@ -13,11 +13,15 @@ from rsup.supervisor import durations
 from rsup.supervisor.cli import outcomes
 from rsup.supervisor.cli.bodies import TakesText, file_option, read_body, stdin_option
 from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option, parsed_by
-from rsup.supervisor.errors import UsageError
+from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages.reserved import VERBS
 from rsup.supervisor.requests import sending
 
 FORM = 'rsup message cx1 "text"'
+FORCE_HELP = (
+    "Type although the state is unknown or a dialog is open."
+    " In a dialog, Enter picks the selected choice and the text is usually lost."
+)
 LIST_FLAGS = {"--json", "--all", "--channel", "--worktree"}
 ONLY_LIST_FLAGS = {"--status", "--limit", "--system"}
 VERB_FOR = {"--steer": "steer", "--interrupt": "interrupt", "--schedule": "edit", "--on": "edit", "--force": "edit"}
@@ -70,7 +74,7 @@ def _complete_target(context: click.Context, parameter: click.Parameter, typed: 
     "--after", metavar="PEER", multiple=True, shell_complete=complete_names, help="Hold it until PEER is done."
 )
 @click.option("--when", metavar="'PEER STATE DURATION'", multiple=True, help="Hold it until that has lasted.")
-@click.option("--force", is_flag=True, help="Type although a dialog is open or the state is unknown.")
+@click.option("--force", is_flag=True, help=FORCE_HELP)
 @click.option("--no-enter", is_flag=True, help="Leave the text in the composer.")
 @click.option("--no-from", is_flag=True, help="Leave out the sender's prefix.")
 @click.option("--smart-compact", metavar="70%|180k", help="First compact a context that is fuller than that.")
@@ -107,7 +111,12 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
     if not words and not in_thread:
         return _without_target(context, given)
     _check_flags(given)
-    _check_wait(context.meta["after --wait"], len(words) + in_thread)
+    _check_wait(context.meta["after --wait"])
+    if in_thread and words and (words[1:] or given & {"--stdin", "--file"}) and _names_peers(words[0]):
+        raise UsageError(
+            f"--thread writes to every other member and takes no TARGET, so nothing was sent. For {words[0]} alone:"
+            f' rsup message {words[0]} "text". If the name is part of the text, quote the whole text'
+        )
     target, text = (None, words) if in_thread else (_target(words[0], given), words[1:])
     if not text and not given & {"--stdin", "--file"}:
         raise UsageError(
@@ -150,14 +159,22 @@ def reply(words: tuple[str, ...], stdin: bool, file: str | None, as_json: bool) 
     Example:
       rsup reply "Done; see plan.md."
     """
-    from rsup.supervisor.requests.names import list_names
-
-    asker, first = caller(), words[0] if words else ""
+    first = words[0] if words else ""
+    named = _names_peers(first)
+    if named and not (words[1:] or stdin or file):
+        raise UsageError(f'there is no text, so nothing was sent. The form is: rsup reply {first} "text"')
     # With unquoted text, or text beside piped input, only a peer's name is a target.
     certain = len(words) == 2 or (len(words) > 1 and first.startswith(("@", "#")))
-    named = (len(words) > 1 or stdin or file) and first.lower().lstrip("@#") in (*asker.call(list_names), "user")
     target, text = (first, words[1:]) if certain or named else (None, words)
-    [answer] = asker.stream(sending.reply, body=read_body(text, stdin, file), target=target)
+    body = read_body(text, stdin, file)
+    try:
+        [answer] = caller().stream(sending.reply, body=body, target=target)
+    except RsupError as error:
+        if target and not named:
+            raise RsupError(
+                f'{error}. If {first} is part of the text, quote the whole text: rsup reply "text"'
+            ) from None
+        raise
     outcomes.say_receipts(answer["receipts"], as_json)
 
 
@@ -193,10 +210,20 @@ def _check_flags(given: set[str]) -> None:
         raise UsageError("--any goes with --wait; nothing was sent")
 
 
-def _check_wait(following: str, words: int) -> None:
-    """Beside a target and a text, a duration after a bare `--wait` was meant as its value."""
-    if words > 2 and re.fullmatch(r"[\d.]+|([\d.]+[dhms])+", following):
-        raise UsageError(f"write --wait={following}, with the =. Nothing was sent")
+def _check_wait(following: str) -> None:
+    """A duration after a bare `--wait` was meant as its value."""
+    if re.fullmatch(r"[\d.]+|([\d.]+[dhms])+", following):
+        raise UsageError(
+            f"nothing was sent. The form is: {FORM} --wait={following}, with the =."
+            f" If {following} is the text, put it before --wait"
+        )
+
+
+def _names_peers(word: str) -> bool:
+    from rsup.supervisor.requests.names import list_names
+
+    known = {*caller().call(list_names), "user"}
+    return word == "@all" or all(part.lstrip("@#") in known for part in word.lower().split(","))
 
 
 def _target(word: str, given: set[str]) -> str:

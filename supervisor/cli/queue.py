@@ -21,7 +21,14 @@ from rsup.supervisor.cli.common import (
     say,
     say_json,
 )
-from rsup.supervisor.cli.message import channel_option, chosen_channel, gate_option, schedule_option, worktree_option
+from rsup.supervisor.cli.message import (
+    FORCE_HELP,
+    channel_option,
+    chosen_channel,
+    gate_option,
+    schedule_option,
+    worktree_option,
+)
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.messages import guards
 from rsup.supervisor.requests import records, steering
@@ -122,7 +129,7 @@ def _edit_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         json_option,
         click.option("--enter/--no-enter", default=None, help="Press Enter, or leave the text in the composer."),
-        click.option("--force/--no-force", default=None, help="Type despite a dialog or an unknown state, or not."),
+        click.option("--force/--no-force", default=None, help=FORCE_HELP),
         click.option("--no-schedule", is_flag=True, help="Lift the schedule."),
         schedule_option,
         gate_option,
@@ -173,7 +180,7 @@ def _push_command(mode: Literal["steer", "interrupt"], summary: str) -> click.Co
     @click.command(mode, help=f"{summary}\n\n\b\nExample:\n  rsup message {mode} msg_3fa")
     @id_argument
     @click.argument("text", nargs=-1, metavar="")
-    @click.option("--force", is_flag=True, help="Although a dialog is open or the state is unknown.")
+    @click.option("--force", is_flag=True, help=FORCE_HELP)
     @json_option
     def push(message_id: str, text: tuple[str, ...], force: bool, as_json: bool) -> None:
         if text:
@@ -202,7 +209,7 @@ def cancel(ids: tuple[str, ...], as_json: bool) -> None:
 @worktree_option
 @json_option
 def clear(target: str | None, channel: str | None, worktree: Path | None, as_json: bool) -> None:
-    """Cancel every queued message to TARGET, or in this channel.
+    """Cancel every queued message to TARGET, or in this channel. The user's unread mail stays, unless TARGET is user.
 
     \b
     Example:

@@ -42,7 +42,7 @@ def resolve(store: Store, caller: Peer, address: str, channel: str | None = None
 
 
 def one(store: Store, caller: Peer, address: str) -> Peer:
-    found = resolve(store, caller, address).peers
+    found = resolve(store, caller, address, every=True).peers
     if len(found) > 1:
         raise UsageError(f"{address} is several peers ({_listed(found)}); name one")
     return found[0]

@@ -19,7 +19,8 @@ def note_of(message: Message) -> str:
     if message.thread:
         notes.append(f"thread {message.thread}")
     elif message.selector:
-        notes.append(f"to {message.selector}" if len(message.selector) <= LONGEST_SELECTOR else "to several peers")
+        shown = message.selector.replace("@", "")  # agents take it for a mention of a file
+        notes.append(f"to {shown}" if len(shown) <= LONGEST_SELECTOR else "to several peers")
     return ", ".join(notes)
 
 

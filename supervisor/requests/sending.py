@@ -17,6 +17,8 @@ from rsup.supervisor.store.mail import Condition, Gate, Message, Mode
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire.lines import Json
 
+FORCE_WARNING = "--force would press Enter in the dialog, which picks the selected choice and usually loses the text"
+
 
 def send(
     context: Context,
@@ -112,7 +114,7 @@ def check_can_take(peer: Peer, present: Presence, mode: Mode, wait: bool, despit
     if mode == "interrupt" and peer.running and present.answering and not present.can_interrupt:
         raise RsupError(f"not sent: {peer.name}'s profile has no way to interrupt it; use --steer, or no flag")
     if present.state is State.PROMPT and (wait or (mode != "parked" and not despite_dialog)):
-        way_round = "without --wait" if wait else "with --force to type regardless"
+        way_round = "without --wait" if wait else f"without --{mode}. {FORCE_WARNING}"
         raise RsupError(f"not sent: {peer.name} has a dialog open. See `rsup asks {peer.name}`, or send it {way_round}")
 
 

@@ -111,7 +111,8 @@ def clear(context: Context, *, target: str | None = None, channel: str | None = 
         if chosen:
             found = [message for peer in chosen for message in mail.queue(store, peer.id)]
         else:
-            found = [message for message in mail.all_open(store) if message.channel.lower() == lane]
+            here = (message for message in mail.all_open(store) if message.channel.lower() == lane)
+            found = [message for message in here if message.recipient_id != peers.USER]
         return [
             _cancel(context, message)
             for message in found

@@ -80,7 +80,7 @@ def test_reply_answers_the_last_sender_that_was_read(office):
     for words, to in (
         (["thanks a lot"], "one"),
         (["thanks", "a", "lot"], "one"),
-        (["two"], "one"),
+        (["two it is"], "one"),
         (["@TWO", "hi"], "two"),
     ):
         assert [receipt["to"] for receipt in agent.json("reply", *words)] == [to]
