@@ -112,7 +112,7 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
         return _without_target(context, given)
     _check_flags(given)
     _check_wait(context.meta["after --wait"])
-    if in_thread and words and (words[1:] or given & {"--stdin", "--file"}) and _names_peers(words[0]):
+    if flags["thread"] and words and (words[1:] or given & {"--stdin", "--file"}) and _names_peers(words[0]):
         raise UsageError(
             f"--thread writes to every other member and takes no TARGET, so nothing was sent. For {words[0]} alone:"
             f' rsup message {words[0]} "text". If the name is part of the text, quote the whole text'
