@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import trio
 
@@ -10,6 +12,7 @@ from rsup.config.states import RESTING, State
 from rsup.supervisor import system
 from rsup.supervisor.messages import notices
 from rsup.supervisor.run.boot import Booted
+from rsup.supervisor.run.exchanges import Exchange, before_next_turn, divide
 from rsup.supervisor.run.keyboard import Keyboard
 from rsup.supervisor.run.ledger import Ledger
 from rsup.supervisor.run.observer import BUSY, Observer
@@ -22,23 +25,66 @@ from rsup.supervisor.store.mail import Message
 from rsup.supervisor.store.turns import Outcome, Turn
 
 START_PATIENCE = 2.0  # from Enter until the agent is seen to work; a command may start no turn at all
+MESSAGE_PATIENCE = 30.0  # the same for a message, which must start one
 STEADY = 0.08  # without status reports, how long the screen must rest before that ends a turn
 TRANSCRIPT_PATIENCE, TRANSCRIPT_POLL = 2.0, 0.02
+IN_TURN_POLL = 0.25
+CATCH_UP_TIME = 0.4
 THROWBACK_TIME = 1.0
 OUTCOMES: dict[str, Outcome] = {"reply": "completed", "error": "failed", "interrupted": "interrupted"}
+NEVER_BEGAN = "the agent was not seen to start work on it"
+
+
+class Typed(NamedTuple):
+    line: str
+    messages: Sequence[Message]
+    at: float
+    steers: bool
+
+
+@dataclass
+class Open:
+    """A turn that has yet to be recorded as ended."""
+
+    turn: Turn
+    typed: list[Typed] = field(default_factory=list)
+    interrupted_at: float = 0.0  # by rsup
+
+    @property
+    def messages(self) -> list[Message]:
+        return [message for typed in self.typed for message in typed.messages]
+
+    @property
+    def has_mail(self) -> bool:
+        return any(message.kind not in mail.KEYBOARD_KINDS for message in self.messages)
+
+    @property
+    def is_command(self) -> bool:
+        return not self.has_mail and self.turn.prompt.startswith("/")
+
+    def exchanges(self, entries: Sequence[Entry]) -> list[Exchange]:
+        starts = [typed.at for typed in self.typed if not typed.steers]
+        return divide(entries, min(starts, default=self.turn.started_at), bool(starts))
+
+    def told_by(self, exchange: Exchange) -> Turn:
+        """The turn, with what the transcript has of it."""
+        turn = self.turn._replace(prompt="\n".join(each.text for each in exchange.prompts) or self.turn.prompt)
+        if not exchange.closings:
+            return turn
+        last = exchange.closings[-1]
+        if exchange.entries[0].at <= self.interrupted_at < last.at:  # a later reply is to text that was queued
+            return turn._replace(outcome="interrupted", reply="", source="transcript")
+        return turn._replace(outcome=OUTCOMES[last.role], reply=last.text, source="transcript")
 
 
 class Turns:
     def __init__(self, booted: Booted, ledger: Ledger, observer: Observer, keyboard: Keyboard) -> None:
-        self.current: Turn | None = None
         self.user_stopped_at = 0.0  # by the monotonic clock
         self.recording = False  # a turn has ended, and is not yet in the store
         self.conversation: Conversation | None = None
         self._booted, self._ledger, self._observer, self._keyboard = booted, ledger, observer, keyboard
-        self._carried: list[Message] = []  # what rsup typed in this turn
-        self._lines: list[str] = []
+        self._open: Open | None = None
         self._began = 0.0  # by the monotonic clock
-        self._interrupted = False
         self._collecting = False
         self._starts = 0
         self._entries: list[Entry] = []
@@ -63,19 +109,21 @@ class Turns:
 
     def carry(self, messages: Sequence[Message], line: str) -> Turn:
         """Enter has been pressed on these. Returns the turn that they start, or steer."""
-        self.current = self.current or self._new_turn()._replace(prompt=line)
-        self._carried += messages
-        self._lines.append(line)
+        steers = self._has_begun
+        now = self._open = self._open or Open(self._new_turn()._replace(prompt="" if steers else line))
+        now.typed.append(Typed(line, messages, time.time(), steers))
         self._observer.read.fire()
-        return self.current
+        return now.turn
 
     def note_interrupt(self) -> list[Message]:
         """rsup is about to stop this turn. Returns what it typed in it."""
-        self._interrupted = True
-        return list(self._carried)
+        now = self._open = self._open or Open(self._new_turn())
+        now.interrupted_at = time.time()
+        return now.messages
 
     def note_running_on(self) -> None:
-        self._interrupted = False
+        if self._open:
+            self._open.interrupted_at = 0.0
 
     async def run(self) -> None:
         observer = self._observer
@@ -89,13 +137,14 @@ class Turns:
                 rested = observer.since
                 await self._read_transcript()
                 continue
-            turn = self.current = self.current or self._new_turn()
+            now = self._open = self._open or Open(self._new_turn())
             self._began, generation = time.monotonic(), observer.generation
-            await self._ledger.insist(turns.save, turn)
-            await observer.read.until(lambda: observer.starts != self._starts, START_PATIENCE)
-            await self._read_transcript()
-            await self._wait_for_end(generation)
-            await self._finish(turn, self._outcome(generation))
+            began = await self._wait_for_start(now, generation)
+            await self._wait_for_end(now, generation)
+            seen = self._outcome(now, generation)
+            if seen == "completed" and not began and observer.starts == self._starts:
+                seen, now.turn = "failed", now.turn._replace(reply=NEVER_BEGAN)
+            await self._finish(now, seen)
 
     async def close(self) -> None:
         """The conversation's id may have changed since the last turn, and `rsup resume` needs it."""
@@ -103,75 +152,139 @@ class Turns:
 
     @property
     def _has_begun(self) -> bool:
-        return bool(self.current) or self._observer.starts != self._starts
+        return bool(self._open) or self._observer.starts != self._starts
 
     def _new_turn(self) -> Turn:
         return Turn(new_id("turn"), self._booted.peer.id, time.time())
 
-    async def _wait_for_end(self, generation: int) -> None:
+    async def _wait_for_start(self, now: Open, generation: int) -> bool:
+        """False if a message was typed, and nothing came of it."""
+        observer, was = self._observer, self._observer.state
+        shown = last_reply(observer.view, observer.profile)
+        await self._ledger.insist(turns.save, now.turn)
+
+        def stirred() -> bool:
+            halted = observer.state is not was and observer.state in (State.PROMPT, State.PAUSED, State.FAILED)
+            stopped = observer.generation != generation or self._keyboard.stopped_at > self._began
+            return observer.starts != self._starts or halted or stopped
+
+        while not await observer.read.until(stirred, IN_TURN_POLL):
+            waited = time.monotonic() - self._began
+            has_transcript = await self._read_transcript()
+            if now.exchanges(self._entries)[-1].closings:  # too quick for the screen
+                return True
+            if waited > START_PATIENCE:
+                answered = not has_transcript and last_reply(observer.view, observer.profile) != shown
+                if answered or not now.has_mail:
+                    return True
+            if waited > MESSAGE_PATIENCE:
+                return False
+        await self._read_transcript()
+        return True
+
+    async def _wait_for_end(self, now: Open, generation: int) -> None:
         observer = self._observer
+
+        def may_hide_reply() -> bool:
+            """Queued text starts the next turn with no rest between, and a waiter should not sit through that."""
+            added_to = self.user_added or any(typed.steers for typed in now.typed)
+            return bool(self.conversation) and added_to and any(message.wait for message in now.messages)
 
         def over() -> bool:
             return observer.generation != generation or (observer.state in RESTING and not observer.lagging)
 
         while True:
-            await observer.read.until(over)
+            await observer.read.until(lambda: over() or may_hide_reply())
+            while not await observer.read.until(over, IN_TURN_POLL):
+                await self._read_transcript()
+                await self._split_off(now, len(self._entries))
             report = observer.view.report
             if observer.generation != generation or (report and report.state != "working"):
                 return
             if not await observer.read.until(lambda: observer.state not in RESTING, STEADY):
                 return
 
-    def _outcome(self, generation: int) -> Outcome:
+    def _outcome(self, now: Open, generation: int) -> Outcome:
         """As far as the screen tells."""
         if self._observer.generation != generation:
             return "stopped"
         if by_user := self._keyboard.stopped_at > self._began:
             self.user_stopped_at = self._keyboard.stopped_at
-        if self._interrupted or by_user:
+        if now.interrupted_at or by_user:
             return "interrupted"
         return "failed" if self._observer.state is State.FAILED else "completed"
 
-    async def _finish(self, turn: Turn, seen: Outcome) -> None:
-        observer, carried, lines, by_user = self._observer, self._carried, self._lines, not self._interrupted
-        turn = turn._replace(ended_at=time.time(), outcome=seen, source="screen")
-        if seen in ("completed", "failed"):
-            turn = turn._replace(reply=last_reply(observer.view, observer.profile))
-        self.current, self._carried, self._lines, self._interrupted = None, [], [], False
-        self._starts, self._collecting = observer.starts, any(message.wait for message in carried)
+    async def _finish(self, now: Open, seen: Outcome) -> None:
+        observer, ended_at = self._observer, time.time()
+        has_reply = seen in ("completed", "failed") and not now.is_command
+        shown = last_reply(observer.view, observer.profile) if has_reply else ""
+        self._open = None
+        self._starts, self._collecting = observer.starts, any(message.wait for message in now.messages)
         self.recording = True
         observer.read.fire()
         try:
-            turn = await self._complete_from_transcript(turn)
-            await self._ledger.insist(_close, turn)
+            exchange = await self._last_exchange(now, seen, ended_at)
+            turn = now.turn._replace(ended_at=ended_at, outcome=seen, source="transcript")
+            if not (self.conversation and self.conversation.available):
+                turn = turn._replace(source="screen", reply=turn.reply or shown)
+            now.turn = turn
+            turn = now.told_by(exchange)
+            await self._ledger.insist(_close if turn.prompt or turn.reply or now.typed else _drop, turn)
         finally:
             self._collecting = self.recording = False
             observer.read.fire()
-        if carried and seen == "interrupted" and by_user:
+        if now.messages and seen == "interrupted" and not now.interrupted_at:
             thrown_back = await observer.read.until(
-                lambda: any(mentions(observer.view, observer.profile, line) for line in lines), THROWBACK_TIME
+                lambda: any(mentions(observer.view, observer.profile, typed.line) for typed in now.typed),
+                THROWBACK_TIME,
             )
             if thrown_back:
-                await self._ledger.insist(tell_thrown_back, carried, "the user stopped the turn")
+                await self._ledger.insist(tell_thrown_back, now.messages, "the user stopped the turn")
 
-    async def _complete_from_transcript(self, turn: Turn) -> Turn:
-        ended_at = turn.ended_at or 0
-        patience = TRANSCRIPT_PATIENCE if turn.outcome == "completed" else STEADY * 2
-        deadline = trio.current_time() + patience
+    async def _last_exchange(self, now: Open, seen: Outcome, ended_at: float) -> Exchange:
+        """Take the turn's entries, once the transcript has caught up with the screen."""
+        # A reply that was read in mid-turn may be an aside, and the answer to added text may not be written yet.
+        if self.conversation and (self.user_added or now.exchanges(self._entries)[-1].closings):
+            await trio.sleep(CATCH_UP_TIME)
+        deadline = trio.current_time() + (TRANSCRIPT_PATIENCE if seen == "completed" else STEADY * 2)
         while await self._read_transcript():
-            end = _end_of_turn(self._entries, turn.started_at, ended_at)
-            if end is not None or trio.current_time() > deadline or self._moved_on(ended_at):
-                cut = end + 1 if end is not None else sum(entry.at <= ended_at for entry in self._entries)
-                own, self._entries = self._entries[:cut], self._entries[cut:]
-                turn = turn._replace(prompt="\n".join(e.text for e in own if e.role == "prompt") or turn.prompt)
-                if end is None:
-                    return turn
-                return turn._replace(outcome=OUTCOMES[own[-1].role], reply=own[-1].text, source="transcript")
+            cut = await self._split_off(now, before_next_turn(self._entries, ended_at))
+            exchange, later = now.exchanges(self._entries[:cut])[-1], Exchange(self._entries[cut:], [])
+            missing = [typed for typed in now.typed if typed.steers and not exchange.has(typed.line, typed.at)]
+            if (exchange.closings and not missing) or trio.current_time() > deadline or later.prompts:
+                del self._entries[:cut]
+                if kept := [typed for typed in missing if later.has(typed.line, typed.at)]:  # for the next turn
+                    following = self._open = self._open or Open(self._new_turn())
+                    following.typed += kept
+                    now.typed = [typed for typed in now.typed if typed not in kept]
+                    await self._hand_on(now.turn, following)
+                return exchange
             await trio.sleep(TRANSCRIPT_POLL)
-        return turn
+        return Exchange([], [])
 
-    def _moved_on(self, ended_at: float) -> bool:
-        return any(entry.role == "prompt" and entry.at > ended_at for entry in self._entries)
+    async def _split_off(self, now: Open, count: int) -> int:
+        """Record each exchange but the last, among `count` entries, as a turn. Returns how many of them are left."""
+        while len(found := now.exchanges(self._entries[:count])) > 1:
+            first, rest = found[0], [entry for exchange in found[1:] for entry in exchange.entries]
+            self._entries[:count], count = rest, len(rest)
+            answered = [typed for typed in now.typed if first.has(typed.line * typed.steers, typed.at)]
+            now.typed = [typed for typed in now.typed if typed not in answered]
+            following = self._new_turn()._replace(started_at=rest[0].at if rest else now.turn.started_at)
+            following = following._replace(prompt="\n".join(each.text for each in found[1].prompts) or now.turn.prompt)
+            now.turn = now.turn._replace(
+                started_at=first.entries[0].at, ended_at=first.entries[-1].at, outcome="completed", source="transcript"
+            )
+            ended, now.turn = now.told_by(first), following
+            await self._hand_on(ended, now)
+        return count
+
+    async def _hand_on(self, turn: Turn, following: Open) -> None:
+        """Save both, and let the waiters for what `following` carries wait for that."""
+        messages = following.messages
+        with trio.move_on_after(TRANSCRIPT_PATIENCE):  # a delivery that is being confirmed names the old turn
+            while await self._ledger.call(_any_open, messages):
+                await trio.sleep(TRANSCRIPT_POLL)
+        await self._ledger.insist(_save_both, turn, following.turn, messages)
 
     async def _read_transcript(self) -> bool:
         """Take in what is new. False if this agent has no transcript."""
@@ -193,17 +306,27 @@ class Turns:
         return True
 
 
-def _end_of_turn(entries: Sequence[Entry], started_at: float, ended_at: float) -> int | None:
-    """The index of the entry that closes the turn: what follows its last prompt, before the next turn's."""
-    prompts = [index for index, entry in enumerate(entries) if entry.role == "prompt" and entry.at <= ended_at]
-    end = None
-    for index in range(prompts[-1] + 1 if prompts else 0, len(entries)):
-        entry = entries[index]
-        if entry.role == "prompt" or (end is not None and entry.at > ended_at):
-            break
-        if prompts or entry.at >= started_at:
-            end = index
-    return end
+def _any_open(store: Store, messages: Sequence[Message]) -> bool:
+    return any(mail.get(store, message.id).open for message in messages)
+
+
+def _save_both(store: Store, turn: Turn, following: Turn, unanswered: Sequence[Message]) -> None:
+    with store.writing(durable=False):
+        turns.save(store, turn)
+        turns.save(store, following)
+        for message in unanswered:
+            store.update("messages", message.id, turn_id=following.id)
+    notices.forward_replies(store)
+
+
+def _drop(store: Store, turn: Turn) -> None:
+    """Work with no prompt and no reply, such as a compaction, is no turn, unless mail was read in it."""
+    with store.writing(durable=False):
+        turns.save(store, turn)
+        store.run(
+            "DELETE FROM turns WHERE id = ? AND NOT EXISTS (SELECT 1 FROM messages WHERE turn_id = turns.id)", turn.id
+        )
+    notices.forward_replies(store)
 
 
 def _close(store: Store, turn: Turn) -> None:

@@ -1,0 +1,38 @@
+"""Whose reply a waiter gets, and what `rsup logs` keeps."""
+
+from rsup.config import paths
+from tests.team import PATIENCE
+
+
+def logged(team):
+    return [(turn["prompt"], turn["reply"]) for turn in team.json("logs", "st1")]
+
+
+def test_each_waiter_gets_its_own_reply_without_sitting_through_later_turns(team):
+    agent, first, last = team.start(), team.path("first"), team.path("last")
+    with team.popen("message", "st1", "--wait", f"{{hold {first}}} {{say one}}") as asker:
+        agent.wait_state("working")
+        with team.popen("message", "st1", "--wait", "--steer", "{say two}") as steerer:
+            agent.wait_prompts(2)
+            agent.terminal.type(f"\x1b[200~{{hold {last}}} {{say three}}\x1b[201~\r")
+            agent.wait_prompts(3)
+            first.touch()
+            try:
+                assert [each.communicate(timeout=PATIENCE)[0] for each in (asker, steerer)] == ["one\n", "two\n"]
+            finally:
+                last.touch()
+    agent.wait(lambda: logged(team) == list(zip(agent.prompts(), ["one", "two", "three"], strict=True)))
+
+
+def test_a_message_waits_out_a_slow_start_and_a_command_takes_no_reply_from_the_screen(team):
+    profile = paths.profile_files()["standin"][0].read_text()
+    (team.home / "profiles").mkdir()
+    blind = profile.replace("footer = 'Working…'", "footer = 'never'").replace("'ready'", "'ready|Working…'")
+    (team.home / "profiles" / "standin.toml").write_text(blind)  # it looks idle while it works
+    agent = team.start(arguments=["--no-reports"])
+    assert team.ok("message", "st1", "--wait", "{sleep 4.5} {say late}") == "late\n"
+    team.ok("send", "st1", "/model")
+    agent.wait_state("prompt")
+    agent.terminal.type("\r")
+    assert team.ok("message", "st1", "--wait", "{say quick}") == "quick\n"
+    assert [reply for _, reply in logged(team)] == ["late", "", "quick"]

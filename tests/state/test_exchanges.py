@@ -1,0 +1,40 @@
+"""Which entries of a transcript belong to which turn."""
+
+import pytest
+
+from rsup.supervisor.run.exchanges import divide
+from rsup.supervisor.run.turns import Open, Typed
+from rsup.supervisor.state.transcript_rules import Entry
+from rsup.supervisor.store.turns import Turn
+
+ROLES = {"p": "prompt", "r": "reply", "e": "error", "i": "interrupted"}
+
+
+def entries(words):
+    """`p3` is a prompt at 3 s."""
+    return [Entry(ROLES[word[0]], word, float(word[1:])) for word in words.split()]
+
+
+@pytest.mark.parametrize(
+    ("written", "divided"),
+    [
+        ("p5 r6 p7 r8", "p5 r6|p7 r8"),
+        ("p5 e6 p7", "p5 e6|p7"),
+        ("p5 p6 r7", "p5 p6 r7"),
+        ("p5 p6 p7 r8 r9", "p5 r8|p6 p7 r9"),
+        ("p5 r6 r7", "p5 r6 r7"),
+        ("r4", ""),
+        ("i5 p6 r7", "p6 r7"),
+        ("p1 r2", "p1 r2|"),
+        ("p1 p5 r6", "p1|p5 r6"),
+    ],
+)
+def test_each_answer_goes_with_the_prompts_that_it_answers(written, divided):
+    found = divide(entries(written), started_at=5, typed=True)
+    assert "|".join(" ".join(entry.text for entry in exchange.entries) for exchange in found) == divided
+
+
+@pytest.mark.parametrize(("written", "outcome"), [("p5 p6 r8", "interrupted"), ("p5 r6", "completed")])
+def test_a_turn_that_rsup_interrupted_takes_no_later_reply(written, outcome):
+    now = Open(Turn("turn", "peer", 5), [Typed("p5", [], 5, steers=False)], interrupted_at=7)
+    assert now.told_by(now.exchanges(entries(written))[0]).outcome == outcome
