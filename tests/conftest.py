@@ -1,8 +1,12 @@
 import os
+import signal
 
 import pytest
 
 from tests.team import Team
+
+# A shell starts a background job with Ctrl-C ignored, and every command under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -47,6 +47,11 @@ def is_stopped(pid):
     return psutil.Process(pid).status() == psutil.STATUS_STOPPED
 
 
+def terminal_of(pid):
+    """psutil would answer from a list of terminals that it makes once."""
+    return "/dev/" + subprocess.check_output(["ps", "-o", "tty=", "-p", str(pid)], text=True).strip()
+
+
 class Member:
     """One supervised agent. `terminal` is None if it was started detached."""
 

@@ -131,7 +131,11 @@ class Turns:
         await self._read_transcript()
         while True:
             await observer.read.until(
-                lambda: self._has_begun or (observer.state in RESTING and observer.since != rested)
+                lambda: (
+                    self._has_begun
+                    or observer.generation != self._generation
+                    or (observer.state in RESTING and observer.since != rested)
+                )
             )
             if not self._has_begun:  # a menu or the agent's arguments may have chosen another conversation
                 rested = observer.since

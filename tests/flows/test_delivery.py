@@ -7,10 +7,9 @@ import stat
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
-from tests.team import RSUP, is_stopped, until
+from tests.team import RSUP, is_stopped, terminal_of, until
 
 REPORTER = r"""
 import sys
@@ -184,7 +183,7 @@ def test_a_program_with_no_profile_gets_mail_if_it_reports_its_state(team):
 def test_a_profile_that_stops_matching_holds_mail_and_says_what_to_run(team):
     team.configure("[run]\nnotifications = 'osc9'")
     agent = team.start(arguments=["--no-reports"])
-    with open(psutil.Process(agent.peer()["pid"]).terminal(), "w") as screen:
+    with open(terminal_of(agent.peer()["pid"]), "w") as screen:
         screen.write("\x1b[2J\x1b[Ha new look")
     agent.wait_state("unknown")
     assert "rsup explain st1" in team.ok("message", "st1", "hello")

@@ -4,10 +4,9 @@ import os
 import signal
 import sys
 
-import psutil
 import pytest
 
-from tests.team import RSUP, is_stopped, until
+from tests.team import RSUP, is_stopped, terminal_of, until
 
 FAULTY = """
 from rsup.vt.parse import Parser
@@ -26,7 +25,7 @@ main()
 def test_a_paste_that_the_user_submits_unseen_is_not_typed_again(team):
     agent = team.start(arguments=["--no-reports"], env={"RSUP_STOP_AT": "sent"})
     peer = agent.peer()
-    terminal = psutil.Process(peer["pid"]).terminal()
+    terminal = terminal_of(peer["pid"])
     sender = team.popen("message", "st1", "once")
     until(lambda: is_stopped(peer["supervisor_pid"]))
     with open(terminal, "w") as screen:
