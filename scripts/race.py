@@ -25,6 +25,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from rsup.config import profile
 from rsup.supervisor.store import mail
+from tests.rig.model import strings
 from tests.team import Member, Team, until
 
 FAULTS = ("lost", "doubled", "altered", "out of order", "dialogs answered", "drafts lost", "drafts mixed", "stuck")
@@ -66,6 +67,14 @@ class Race:
             flags = chance.choices([(), ("--steer",), ("--interrupt",)], [16, 3, 1])[0]
             self.send(f"<m{number}> {deed} {'word ' * chance.choice([0, 1, 5, 40])}é end{number}.", *flags)
 
+    def typed_twice(self, message_id: str, token: str) -> bool:
+        """An agent repeats an unanswered prompt in its next request, but only a second Enter puts two in one."""
+        if self.kind == "standin":
+            return True
+        with self.team.store() as store:
+            enters = store.value("SELECT count(*) FROM events WHERE message_id = ? AND what = 'sent'", message_id)
+        return enters > 1 or any("".join(strings(body)).count(token) > 1 for body in self.agent.model.requests)
+
     def judge(self) -> None:
         with self.team.store() as store:
             records = mail.select(store, "kind = 'message' ORDER BY seq")
@@ -79,6 +88,9 @@ class Race:
             text = texts[record.id]
             copies, urgent = heard.count(text.split()[0]), record.mode != "parked"
             self.counts.update(["messages", record.mode])
+            if copies > 1 and not self.typed_twice(record.id, text.split()[0]):
+                copies = 1
+                self.counts["sent again by the agent, after an error"] += 1
             if not copies and record.id in told:
                 self.counts["not received, sender told"] += 1
             elif copies != 1:

@@ -60,7 +60,8 @@ class Delivery:
                 raise
             steps.reached("sent")
             if await typist.press_enter(job):
-                return await self._confirm(batch, job)
+                steering = await typist.steering_hit_dialog()
+                return await (self._recover_steer(batch) if steering else self._confirm(batch, job))
         return await self._take_back(batch, "")
 
     async def _confirm(self, batch: Sequence[Message], job: Job) -> None:
@@ -77,6 +78,14 @@ class Delivery:
             return await self._ledger.insist(_confirmed, batch, turn, reason)
         reason = "Enter was pressed, but the agent was not seen to take it"
         return await self._ledger.insist(_settle, batch, "timed_out", reason)
+
+    async def _recover_steer(self, batch: Sequence[Message]) -> None:
+        """If the text is still in the composer once the dialog has closed, the model never had it."""
+        left, cause = await self._typist.take_back(submitted=True), "a dialog opened as it was submitted"
+        self._keyboard.release()
+        statuses: list[Status] = ["claimed", "queued"] if left is Leftover.GONE else ["timed_out"]
+        for status in statuses:
+            await self._ledger.insist(_settle, batch, status, cause)
 
     async def _take_back(self, batch: Sequence[Message], cause: str) -> None:
         state = self._observer.state

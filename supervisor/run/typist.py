@@ -123,6 +123,17 @@ class Typist:
             with trio.move_on_at(deadline):
                 await observer.read.wait()
 
+    async def steering_hit_dialog(self) -> bool:
+        """Whether a dialog opened before the steering key, which answers none, was seen to work."""
+        observer = self._observer
+
+        def outcome_shows() -> bool:
+            return observer.state is State.PROMPT or observer.reading.composer == "" or self._left
+
+        return (
+            self._steered and await self._until(outcome_shows, KEYS_HELD_AFTER_ENTER) and observer.state is State.PROMPT
+        )
+
     async def wait_until_taken(self, job: Job) -> bool:
         """Whether there is evidence that the agent took the text. The user's keys are let go on the way."""
         observer, received = self._observer, self._display.received
@@ -182,12 +193,11 @@ class Typist:
         await trio.sleep(2 * max(self.rules.enter_delay, BLIND_DELAY))
         return await self.press_enter(job)
 
-    async def take_back(self) -> Leftover:
+    async def take_back(self, submitted: bool = False) -> Leftover:
         """Leave nothing of an unsent text behind. While a dialog hides it, the user's keys go through one by one."""
         observer, keyboard = self._observer, self._keyboard
         if not self._typed:
             return Leftover.GONE
-        submitted = False
         while not self._left and not self._in_composer:
             await observer.read.until(lambda: keyboard.waiting or self._left or self._in_composer)
             if keyboard.waiting and not self._left and not self._in_composer:
@@ -199,7 +209,7 @@ class Typist:
                 await self._until(
                     lambda: self._in_composer or (not closes and observer.view.lines != shown), REAPPEAR_TIME
                 )
-        if submitted and not self._holds(self._typed):  # the composer may have had the keyboard, unseen
+        if submitted and not await self._until(lambda: self._holds(self._typed), REAPPEAR_TIME):  # it may have gone in
             return Leftover.MIXED
         if self._left:
             if observer.in_shell:  # it may have read a paste that the agent never did

@@ -5,11 +5,10 @@ import signal
 import sys
 import termios
 
-import psutil
 import pytest
 
 from rsup.vt.emulator import Emulator
-from tests.team import RSUP, is_gone, until
+from tests.team import RSUP, is_gone, terminal_of, until
 
 PREFIX = "\x1c"
 # Sets many modes, draws in colour, and then logs its keys and its size.
@@ -157,7 +156,7 @@ def test_a_stalled_terminal_blocks_no_message_no_command_and_no_stop(team):
     agent = team.start()
     client, peer = agent.terminal.child.pid, agent.peer()
     (noise := team.path("noise")).write_bytes(b"\x1b]999;%b\x07" % (b"x" * 1000) * 1000)
-    flood = f"cat {noise} >{psutil.Process(peer['pid']).terminal()}"
+    flood = f"cat {noise} >{terminal_of(peer['pid'])}"
     os.kill(client, signal.SIGSTOP)
     team.ok("send", "st1", f"{{run for megabyte in 1 2 3 4 5 6; do {flood}; done}}")
     assert team.ok("message", "st1", "--wait", "{say through}") == "through\n"
