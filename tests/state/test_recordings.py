@@ -125,3 +125,12 @@ def test_gemini_is_starting_until_its_banner_shows():
     banner = next(index for index, (text, _) in enumerate(frames) if "Tips for" in text)
     assert any("Type your" in text for text, _ in frames[:banner])
     assert {state for _, state in frames[:banner]} == {"starting"}
+
+
+def test_gemini_is_read_at_rest_although_its_title_stays_at_working(tmp_path):
+    recorded = Path(__file__).parent.parent / "recordings/gemini-tour.cast"
+    before, working, after = recorded.read_text().partition("✦  Working…")
+    (stuck := tmp_path / "stuck.cast").write_text(before + working + after.replace("◇  Ready", working))
+    readings = {(check.expected, check.found) for check in replay(stuck, load("gemini"))}
+    assert working and ("idle", "idle") in readings and ("idle", "working") not in readings
+    assert not any(found.startswith("idle") and not true.startswith("idle") for true, found in readings)
