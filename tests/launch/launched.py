@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import time
 
 import psutil
 
@@ -51,8 +50,7 @@ class Launched:
         self.terminal.wait(lambda: not re.search(BUSY, self.terminal.text()))
         self.terminal.type(f"\x1b[200~{text}\x1b[201~")
         self.terminal.wait(rf"{re.escape(text.splitlines()[0][:40])}|\[Pasted")
-        time.sleep(0.15)  # Gemini takes an Enter that comes sooner for part of the paste
-        self.terminal.type("\r")
+        self.terminal.submit()
 
     def say(self, text):
         self.submit(text)

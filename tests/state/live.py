@@ -8,7 +8,8 @@ from rsup.supervisor.run.typist import BLIND_DELAY
 from rsup.supervisor.state.composer import holds
 from rsup.supervisor.state.read import last_reply, read_state
 from rsup.vt.emulator import Emulator
-from scripts.record import FLAGS, colour_replies
+from scripts.record import FLAGS
+from tests.rig.terminal import colour_replies
 
 
 class Live:
@@ -44,8 +45,7 @@ class Live:
     def submit(self, line):
         before = len(self.model.seen)
         self.paste(line)
-        time.sleep(self.profile.typing.enter_delay)
-        self.terminal.type("\r")
+        self.terminal.submit()
         self.until(lambda: any(seen.kind != "side" for seen in self.model.seen[before:]))
 
     def erase(self, timeout=60):
