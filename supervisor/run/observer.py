@@ -25,7 +25,8 @@ from rsup.vt.status import Report
 from rsup.vt.view import View
 
 BUSY = frozenset({State.WORKING, State.COMPACTING})
-SLICE = 0.001
+SLICE = 0.0002
+KEY_GAP, LONGEST_TYPING = 0.02, 0.5  # a reading would delay the next key, so it waits for a gap, or this long
 SETTLE = 0.002  # this long without output, the screen counts as settled
 LONGEST_UNSETTLED = 0.1
 PAUSE = 0.04  # between readings, unless someone is looking closely
@@ -63,6 +64,7 @@ class Observer:
         self._suspended: dict[int, tuple[Reading | None, Report | None]] = {}
         self._reported: tuple[Report | None, int] = (None, 0)  # and by which process
         self.returned_at = 0.0  # from its editor, by the monotonic clock
+        self._key_at = 0.0  # of the last key, unless it may start or stop a turn
         self._busy_readings = 0
         self._read_up_to = 0
         self._unechoed: tuple[float, int, object] | None = None  # when, the output so far, and what was shown
@@ -101,6 +103,7 @@ class Observer:
         return self.reading.draft or changed_row or self.echo_due_in > 0
 
     def note_key(self, effect: Effect) -> None:
+        self._key_at = time.monotonic() if effect in (Effect.INSERT, Effect.OTHER) else 0.0
         if effect is Effect.INSERT:
             self._unechoed = (time.monotonic(), self._display.received, self._shown())
             # With no rules for a composer, there is a draft until the cursor's row is as it was.
@@ -132,6 +135,7 @@ class Observer:
     async def run(self) -> None:
         while True:
             await self._display.dirty.wait()
+            await self._wait_for_gap_in_keys()
             await self._wait_until_settled()
             await self._catch_up()
             if self._display.emulator.stale:
@@ -142,6 +146,11 @@ class Observer:
                 reported_or_unneeded = self.view.report or not self._display.mail_waits
                 in_turn = self.state is State.WORKING and reported_or_unneeded
                 await self._display.urgent.wait(PAUSE_IN_TURN if in_turn else PAUSE)
+
+    async def _wait_for_gap_in_keys(self) -> None:
+        deadline = time.monotonic() + LONGEST_TYPING
+        while not self._closely and (left := min(self._key_at + KEY_GAP, deadline) - time.monotonic()) > 0:
+            await trio.sleep(left)
 
     async def _wait_until_settled(self) -> None:
         display, deadline = self._display, trio.current_time() + LONGEST_UNSETTLED
