@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-MAX_SIDE = 2000
+from rsup.vt.size import MAX_SIDE
 
 
 class CastError(Exception):

@@ -17,12 +17,12 @@ from rsup.vt.queries import Query
 from rsup.vt.scan import Scanner
 from rsup.vt.screen import Screen
 from rsup.vt.sequences import Splitter
+from rsup.vt.size import usable_size
 from rsup.vt.status import Report
 from rsup.vt.style import PLAIN, hyperlink, sgr
 from rsup.vt.view import View
 
 _SLICE = 1024  # bytes between looks at the clock
-_MAX_SIDE = 2000
 # The echo of a key is often no more than whole characters, cursor moves and colours, which need no scan.
 _ECHO_SIZE = 256
 _ONLY_DRAWS = re.compile(
@@ -32,7 +32,7 @@ _ONLY_DRAWS = re.compile(
 
 class Emulator:
     def __init__(self, rows: int, columns: int) -> None:
-        self.rows, self.columns = _usable(rows, columns)
+        self.rows, self.columns = usable_size(rows, columns)
         self.screen = Screen(self.columns, self.rows)
         # Output was dropped unread, so the screen may be wrong until the program draws it all again.
         self.stale = False
@@ -89,7 +89,7 @@ class Emulator:
 
     def resize(self, rows: int, columns: int) -> None:
         """Change the size, after the output scanned so far."""
-        size = _usable(rows, columns)
+        size = usable_size(rows, columns)
         if size != (self.rows, self.columns):
             self.rows, self.columns = size
             self._scanner.resize(self.rows)
@@ -161,8 +161,3 @@ class Emulator:
             return b""
         # tmux lets only ST end a DCS.
         return b"\x18\x1b\\" if self.unfinished.startswith(b"\x1bP") else b"\x18"
-
-
-def _usable(rows: int, columns: int) -> tuple[int, int]:
-    """A terminal whose size was never set reports 0 by 0, and programs then assume 24 by 80."""
-    return min(rows or 24, _MAX_SIDE), min(columns or 80, _MAX_SIDE)

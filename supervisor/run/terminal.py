@@ -11,10 +11,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from rsup.supervisor.wire.lines import Json
+from rsup.vt.size import usable_size
 
 WINSIZE = struct.Struct("HHHH")  # rows, columns, and both in pixels
 DETACHED_SIZE = (40, 120, 0, 0)
-LARGEST_SIDE = 2000
 # What tells which kind of notification a terminal shows.
 TERMINAL_VARIABLES = ("TERM", "TERM_PROGRAM", "LC_TERMINAL", "KITTY_WINDOW_ID", "VTE_VERSION", "TMUX", "STY", "ZELLIJ")
 
@@ -26,8 +26,7 @@ def size(fd: int) -> Size:
 
 
 def usable(given: Size) -> Size:
-    """A terminal that nobody sized reports zero."""
-    return (min(given[0] or 24, LARGEST_SIDE), min(given[1] or 80, LARGEST_SIDE), *given[2:])
+    return (*usable_size(given[0], given[1]), *given[2:])
 
 
 def set_size(fd: int, new: Size) -> None:

@@ -20,6 +20,7 @@ from rsup.supervisor.run.display import Display
 from rsup.supervisor.run.keyboard import Keyboard
 from rsup.supervisor.run.observer import BUSY, Observer
 from rsup.supervisor.state.composer import holds, holds_only_part_of, mentions
+from rsup.vt.keys import PASTE_END, PASTE_START
 
 DRAW_PATIENCE = 5.0  # for a paste to show; it takes 20 ms on a machine that is not overloaded
 LAST_LOOK_PATIENCE = 0.5
@@ -97,7 +98,7 @@ class Typist:
         for piece in [job.text] if job.raw else pastes(job.text, self.rules.paste_limit):
             self._typed += piece
             data = piece.encode(errors="replace")
-            self._write(b"\x1b[200~" + data + b"\x1b[201~" if self._display.emulator.modes.bracketed_paste else data)
+            self._write(PASTE_START + data + PASTE_END if self._display.emulator.modes.bracketed_paste else data)
             steps.reached("pasted")
             if job.blind:
                 await trio.sleep(BLIND_DELAY)
