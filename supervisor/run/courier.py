@@ -56,7 +56,7 @@ class Courier:
 
     def presence(self) -> Presence:
         parts = self._parts
-        observer, conversation, viewer = parts.observer, parts.turns.conversation, parts.display.viewer
+        observer, conversation, viewer = parts.observer, parts.follower.conversation, parts.display.viewer
         why = observer.reading.evidence[-1].removeprefix(f"{observer.state}: ")
         return Presence(
             observer.state,

@@ -8,11 +8,11 @@ from typing import Any
 from rsup.config.states import RESTING, State
 from rsup.supervisor import steps
 from rsup.supervisor.errors import StoreError
-from rsup.supervisor.messages import compose, notices
+from rsup.supervisor.messages import compose, notices, turn_ends
 from rsup.supervisor.run.keyboard import Keyboard
 from rsup.supervisor.run.ledger import Ledger
 from rsup.supervisor.run.observer import Observer
-from rsup.supervisor.run.turns import Turns, tell_thrown_back
+from rsup.supervisor.run.turns import Turns
 from rsup.supervisor.run.typist import Job, Leftover, Typist
 from rsup.supervisor.store import mail, turns
 from rsup.supervisor.store.db import Store
@@ -117,7 +117,7 @@ class Delivery:
             await self._ledger.insist(_mark, batch, "parked", "the turn was not seen to stop", mode="parked")
         elif thrown_back and carried:
             self._keyboard.release()
-            await self._ledger.insist(tell_thrown_back, carried, f"{batch[0].sender} interrupted the turn")
+            await self._ledger.insist(turn_ends.tell_thrown_back, carried, f"{batch[0].sender} interrupted the turn")
 
     async def _announce(self, batch: Sequence[Message]) -> None:
         job = self._job(batch[0], compose.announcement(batch))

@@ -5,6 +5,7 @@ from pathlib import Path
 from rsup.supervisor.run.boot import Booted
 from rsup.supervisor.run.display import Display
 from rsup.supervisor.run.faults import Faults
+from rsup.supervisor.run.follower import Follower
 from rsup.supervisor.run.keyboard import Keyboard
 from rsup.supervisor.run.ledger import Ledger
 from rsup.supervisor.run.observer import Observer
@@ -28,5 +29,6 @@ class Parts:
         self.keyboard = keyboard = Keyboard(display.to_agent, observer)
         self.peer_mode = PeerMode(run, booted.order.roster, booted.peer, display, observer, keyboard, faults)
         self.typist = Typist(display, observer, keyboard)
-        self.turns = Turns(booted, self.ledger, observer, keyboard)
+        self.follower = Follower(booted, self.ledger, observer)
+        self.turns = Turns(booted.peer.id, self.ledger, observer, keyboard, self.follower)
         faults.show = display.notify

@@ -68,7 +68,7 @@ class Session:
                 recorders.cancel_scope.cancel()
             with parts.faults.contained("closing"):
                 with suppress(StoreError):
-                    await parts.turns.close()
+                    await parts.follower.read()  # the conversation may have changed since the last turn
                 await parts.ledger.call(_bury, booted.peer.id, self._cause(status))
             locks.unlock(booted.life)  # a stopped client may keep this process waiting, but the name is free
             parts.display.close()

@@ -2,25 +2,21 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
 
 import trio
 
 from rsup.config.states import RESTING, State
-from rsup.supervisor import system
-from rsup.supervisor.messages import notices
-from rsup.supervisor.run.boot import Booted
-from rsup.supervisor.run.exchanges import Exchange, before_next_turn, divide
+from rsup.supervisor.messages import turn_ends
+from rsup.supervisor.run.exchanges import Exchange, before_next_turn
+from rsup.supervisor.run.follower import Follower
 from rsup.supervisor.run.keyboard import Keyboard
 from rsup.supervisor.run.ledger import Ledger
 from rsup.supervisor.run.observer import BUSY, Observer
+from rsup.supervisor.run.open_turn import OpenTurn, Submitted
 from rsup.supervisor.state.composer import mentions
 from rsup.supervisor.state.read import last_reply
-from rsup.supervisor.state.transcript import Conversation, Entry
-from rsup.supervisor.store import mail, turns
-from rsup.supervisor.store.db import Store, new_id
+from rsup.supervisor.store import turns
+from rsup.supervisor.store.db import new_id
 from rsup.supervisor.store.mail import Message
 from rsup.supervisor.store.turns import Outcome, Turn
 
@@ -31,65 +27,21 @@ TRANSCRIPT_PATIENCE, TRANSCRIPT_POLL = 2.0, 0.02
 IN_TURN_POLL = 0.25
 CATCH_UP_TIME = 0.4
 THROWBACK_TIME = 1.0
-OUTCOMES: dict[str, Outcome] = {"reply": "completed", "error": "failed", "interrupted": "interrupted"}
 NEVER_BEGAN = "the agent was not seen to start work on it"
 
 
-class Typed(NamedTuple):
-    line: str
-    messages: Sequence[Message]
-    at: float
-    steers: bool
-
-
-@dataclass
-class Open:
-    """A turn that has yet to be recorded as ended."""
-
-    turn: Turn
-    typed: list[Typed] = field(default_factory=list)
-    interrupted_at: float = 0.0  # by rsup
-
-    @property
-    def messages(self) -> list[Message]:
-        return [message for typed in self.typed for message in typed.messages]
-
-    @property
-    def has_mail(self) -> bool:
-        return any(message.kind not in mail.KEYBOARD_KINDS for message in self.messages)
-
-    @property
-    def is_command(self) -> bool:
-        return not self.has_mail and self.turn.prompt.startswith("/")
-
-    def exchanges(self, entries: Sequence[Entry]) -> list[Exchange]:
-        starts = [typed.at for typed in self.typed if not typed.steers]
-        return divide(entries, min(starts, default=self.turn.started_at), bool(starts))
-
-    def told_by(self, exchange: Exchange) -> Turn:
-        """The turn, with what the transcript has of it."""
-        turn = self.turn._replace(prompt="\n".join(each.text for each in exchange.prompts) or self.turn.prompt)
-        if not exchange.closings:
-            return turn
-        last = exchange.closings[-1]
-        if exchange.entries[0].at <= self.interrupted_at < last.at:  # a later reply is to text that was queued
-            return turn._replace(outcome="interrupted", reply="", source="transcript")
-        return turn._replace(outcome=OUTCOMES[last.role], reply=last.text, source="transcript")
-
-
 class Turns:
-    def __init__(self, booted: Booted, ledger: Ledger, observer: Observer, keyboard: Keyboard) -> None:
+    def __init__(
+        self, peer_id: str, ledger: Ledger, observer: Observer, keyboard: Keyboard, follower: Follower
+    ) -> None:
         self.user_stopped_at = 0.0  # by the monotonic clock
         self.recording = False  # a turn has ended, and is not yet in the store
-        self.conversation: Conversation | None = None
-        self._booted, self._ledger, self._observer, self._keyboard = booted, ledger, observer, keyboard
-        self._open: Open | None = None
+        self._peer_id, self._ledger, self._follower = peer_id, ledger, follower
+        self._observer, self._keyboard = observer, keyboard
+        self._open: OpenTurn | None = None
         self._began = 0.0  # by the monotonic clock
         self._collecting = False
         self._starts = 0
-        self._entries: list[Entry] = []
-        self._generation = -1
-        self._saved_id = booted.peer.conversation
 
     @property
     def unsettled(self) -> bool:
@@ -110,14 +62,14 @@ class Turns:
     def carry(self, messages: Sequence[Message], line: str) -> Turn:
         """Enter has been pressed on these. Returns the turn that they start, or steer."""
         steers = self._has_begun
-        now = self._open = self._open or Open(self._new_turn()._replace(prompt="" if steers else line))
-        now.typed.append(Typed(line, messages, time.time(), steers))
+        now = self._open = self._open or OpenTurn(self._new_turn()._replace(prompt="" if steers else line))
+        now.typed.append(Submitted(line, messages, time.time(), steers))
         self._observer.read.fire()
         return now.turn
 
     def note_interrupt(self) -> list[Message]:
         """rsup is about to stop this turn. Returns what it typed in it."""
-        now = self._open = self._open or Open(self._new_turn())
+        now = self._open = self._open or OpenTurn(self._new_turn())
         now.interrupted_at = time.time()
         return now.messages
 
@@ -128,20 +80,20 @@ class Turns:
     async def run(self) -> None:
         observer = self._observer
         rested = 0.0
-        await self._read_transcript()
+        await self._follower.read()
         while True:
             await observer.read.until(
                 lambda: (
                     self._has_begun
-                    or observer.generation != self._generation
+                    or self._follower.outdated
                     or (observer.state in RESTING and observer.since != rested)
                 )
             )
             if not self._has_begun:  # a menu or the agent's arguments may have chosen another conversation
                 rested = observer.since
-                await self._read_transcript()
+                await self._follower.read()
                 continue
-            now = self._open = self._open or Open(self._new_turn())
+            now = self._open = self._open or OpenTurn(self._new_turn())
             self._began, generation = time.monotonic(), observer.generation
             began = await self._wait_for_start(now, generation)
             await self._wait_for_end(now, generation)
@@ -150,18 +102,14 @@ class Turns:
                 seen, now.turn = "failed", now.turn._replace(reply=NEVER_BEGAN)
             await self._finish(now, seen)
 
-    async def close(self) -> None:
-        """The conversation's id may have changed since the last turn, and `rsup resume` needs it."""
-        await self._read_transcript()
-
     @property
     def _has_begun(self) -> bool:
         return bool(self._open) or self._observer.starts != self._starts
 
     def _new_turn(self) -> Turn:
-        return Turn(new_id("turn"), self._booted.peer.id, time.time())
+        return Turn(new_id("turn"), self._peer_id, time.time())
 
-    async def _wait_for_start(self, now: Open, generation: int) -> bool:
+    async def _wait_for_start(self, now: OpenTurn, generation: int) -> bool:
         """False if a message was typed, and nothing came of it."""
         observer, was = self._observer, self._observer.state
         shown = last_reply(observer.view, observer.profile)
@@ -174,8 +122,8 @@ class Turns:
 
         while not await observer.read.until(stirred, IN_TURN_POLL):
             waited = time.monotonic() - self._began
-            has_transcript = await self._read_transcript()
-            if now.exchanges(self._entries)[-1].closings:  # too quick for the screen
+            has_transcript = await self._follower.read()
+            if now.exchanges(self._follower.entries)[-1].closings:  # too quick for the screen
                 return True
             if waited > START_PATIENCE:
                 answered = not has_transcript and last_reply(observer.view, observer.profile) != shown
@@ -183,16 +131,16 @@ class Turns:
                     return True
             if waited > MESSAGE_PATIENCE:
                 return False
-        await self._read_transcript()
+        await self._follower.read()
         return True
 
-    async def _wait_for_end(self, now: Open, generation: int) -> None:
+    async def _wait_for_end(self, now: OpenTurn, generation: int) -> None:
         observer = self._observer
 
         def may_hide_reply() -> bool:
             """Queued text starts the next turn with no rest between, and a waiter should not sit through that."""
             added_to = self.user_added or any(typed.steers for typed in now.typed)
-            return bool(self.conversation) and added_to and any(message.wait for message in now.messages)
+            return bool(self._follower.conversation) and added_to and any(message.wait for message in now.messages)
 
         def over() -> bool:
             return observer.generation != generation or (observer.state in RESTING and not observer.lagging)
@@ -200,15 +148,15 @@ class Turns:
         while True:
             await observer.read.until(lambda: over() or may_hide_reply())
             while not await observer.read.until(over, IN_TURN_POLL):
-                await self._read_transcript()
-                await self._split_off(now, len(self._entries))
+                await self._follower.read()
+                await self._split_off(now, len(self._follower.entries))
             report = observer.view.report
             if observer.generation != generation or (report and report.state != "working"):
                 return
             if not await observer.read.until(lambda: observer.state not in RESTING, STEADY):
                 return
 
-    def _outcome(self, now: Open, generation: int) -> Outcome:
+    def _outcome(self, now: OpenTurn, generation: int) -> Outcome:
         """As far as the screen tells."""
         if self._observer.generation != generation:
             return "stopped"
@@ -218,7 +166,7 @@ class Turns:
             return "interrupted"
         return "failed" if self._observer.state is State.FAILED else "completed"
 
-    async def _finish(self, now: Open, seen: Outcome) -> None:
+    async def _finish(self, now: OpenTurn, seen: Outcome) -> None:
         observer, ended_at = self._observer, time.time()
         has_reply = seen in ("completed", "failed") and not now.is_command
         shown = last_reply(observer.view, observer.profile) if has_reply else ""
@@ -229,11 +177,13 @@ class Turns:
         try:
             exchange = await self._last_exchange(now, seen, ended_at)
             turn = now.turn._replace(ended_at=ended_at, outcome=seen, source="transcript")
-            if not (self.conversation and self.conversation.available):
+            if not (self._follower.conversation and self._follower.conversation.available):
                 turn = turn._replace(source="screen", reply=turn.reply or shown)
             now.turn = turn
             turn = now.told_by(exchange)
-            await self._ledger.insist(_close if turn.prompt or turn.reply or now.typed else _drop, turn)
+            await self._ledger.insist(
+                turn_ends.close if turn.prompt or turn.reply or now.typed else turn_ends.drop, turn
+            )
         finally:
             self._collecting = self.recording = False
             observer.read.fire()
@@ -243,22 +193,25 @@ class Turns:
                 THROWBACK_TIME,
             )
             if thrown_back:
-                await self._ledger.insist(tell_thrown_back, now.messages, "the user stopped the turn")
+                await self._ledger.insist(turn_ends.tell_thrown_back, now.messages, "the user stopped the turn")
 
-    async def _last_exchange(self, now: Open, seen: Outcome, ended_at: float) -> Exchange:
+    async def _last_exchange(self, now: OpenTurn, seen: Outcome, ended_at: float) -> Exchange:
         """Take the turn's entries, once the transcript has caught up with the screen."""
         # A reply that was read in mid-turn may be an aside, and the answer to added text may not be written yet.
-        if self.conversation and (self.user_added or now.exchanges(self._entries)[-1].closings):
+        if self._follower.conversation and (self.user_added or now.exchanges(self._follower.entries)[-1].closings):
             await trio.sleep(CATCH_UP_TIME)
         deadline = trio.current_time() + (TRANSCRIPT_PATIENCE if seen == "completed" else STEADY * 2)
-        while await self._read_transcript():
-            cut = await self._split_off(now, before_next_turn(self._entries, ended_at))
-            exchange, later = now.exchanges(self._entries[:cut])[-1], Exchange(self._entries[cut:], [])
+        while await self._follower.read():
+            cut = await self._split_off(now, before_next_turn(self._follower.entries, ended_at))
+            exchange, later = (
+                now.exchanges(self._follower.entries[:cut])[-1],
+                Exchange(self._follower.entries[cut:], []),
+            )
             missing = [typed for typed in now.typed if typed.steers and not exchange.has(typed.line, typed.at)]
             if (exchange.closings and not missing) or trio.current_time() > deadline or later.prompts:
-                del self._entries[:cut]
+                del self._follower.entries[:cut]
                 if kept := [typed for typed in missing if later.has(typed.line, typed.at)]:  # for the next turn
-                    following = self._open = self._open or Open(self._new_turn())
+                    following = self._open = self._open or OpenTurn(self._new_turn())
                     following.typed += kept
                     now.typed = [typed for typed in now.typed if typed not in kept]
                     await self._hand_on(now.turn, following)
@@ -266,11 +219,11 @@ class Turns:
             await trio.sleep(TRANSCRIPT_POLL)
         return Exchange([], [])
 
-    async def _split_off(self, now: Open, count: int) -> int:
+    async def _split_off(self, now: OpenTurn, count: int) -> int:
         """Record each exchange but the last, among `count` entries, as a turn. Returns how many of them are left."""
-        while len(found := now.exchanges(self._entries[:count])) > 1:
+        while len(found := now.exchanges(self._follower.entries[:count])) > 1:
             first, rest = found[0], [entry for exchange in found[1:] for entry in exchange.entries]
-            self._entries[:count], count = rest, len(rest)
+            self._follower.entries[:count], count = rest, len(rest)
             answered = [typed for typed in now.typed if first.has(typed.line * typed.steers, typed.at)]
             now.typed = [typed for typed in now.typed if typed not in answered]
             following = self._new_turn()._replace(started_at=rest[0].at if rest else now.turn.started_at)
@@ -282,70 +235,10 @@ class Turns:
             await self._hand_on(ended, now)
         return count
 
-    async def _hand_on(self, turn: Turn, following: Open) -> None:
+    async def _hand_on(self, turn: Turn, following: OpenTurn) -> None:
         """Save both, and let the waiters for what `following` carries wait for that."""
         messages = following.messages
         with trio.move_on_after(TRANSCRIPT_PATIENCE):  # a delivery that is being confirmed names the old turn
-            while await self._ledger.call(_any_open, messages):
+            while await self._ledger.call(turn_ends.any_open, messages):
                 await trio.sleep(TRANSCRIPT_POLL)
-        await self._ledger.insist(_save_both, turn, following.turn, messages)
-
-    async def _read_transcript(self) -> bool:
-        """Take in what is new. False if this agent has no transcript."""
-        booted, profile = self._booted, self._observer.profile
-        if self._generation != self._observer.generation:
-            self._generation, self._entries = self._observer.generation, []
-            has_one = profile and profile.transcript
-            self.conversation = (
-                Conversation(profile, booted.files, Path.cwd(), booted.env) if profile and has_one else None
-            )
-        if not (conversation := self.conversation):
-            return False
-        self._entries += await trio.to_thread.run_sync(
-            lambda: conversation.read([process.pid for process in system.descendants(booted.agent.leader_pid)])
-        )
-        if conversation.id and conversation.id != self._saved_id and profile is booted.profile:
-            await self._ledger.call(_save_conversation, booted.peer.id, conversation.id)
-            self._saved_id = conversation.id
-        return True
-
-
-def _any_open(store: Store, messages: Sequence[Message]) -> bool:
-    return any(mail.get(store, message.id).open for message in messages)
-
-
-def _save_both(store: Store, turn: Turn, following: Turn, unanswered: Sequence[Message]) -> None:
-    with store.writing(durable=False):
-        turns.save(store, turn)
-        turns.save(store, following)
-        for message in unanswered:
-            store.update("messages", message.id, turn_id=following.id)
-    notices.forward_replies(store)
-
-
-def _drop(store: Store, turn: Turn) -> None:
-    """Work with no prompt and no reply, such as a compaction, is no turn, unless mail was read in it."""
-    with store.writing(durable=False):
-        turns.save(store, turn)
-        store.run(
-            "DELETE FROM turns WHERE id = ? AND NOT EXISTS (SELECT 1 FROM messages WHERE turn_id = turns.id)", turn.id
-        )
-    notices.forward_replies(store)
-
-
-def _close(store: Store, turn: Turn) -> None:
-    turns.save(store, turn)
-    notices.forward_replies(store)
-
-
-def _save_conversation(store: Store, peer_id: str, conversation: str) -> None:
-    with store.writing():
-        store.update("peers", peer_id, conversation=conversation)
-
-
-def tell_thrown_back(store: Store, messages: Sequence[Message], cause: str) -> None:
-    with store.writing():
-        for message in messages:
-            message = mail.change(store, mail.get(store, message.id), "thrown back", cause)
-            news = f"was thrown back into its composer when {cause}, so it may not be acted on"
-            notices.tell_sender(store, message, f"{news}. To send it again: rsup message requeue {message.id}")
+        await self._ledger.insist(turn_ends.save_both, turn, following.turn, messages)

@@ -3,7 +3,7 @@
 import pytest
 
 from rsup.supervisor.run.exchanges import divide
-from rsup.supervisor.run.turns import Open, Typed
+from rsup.supervisor.run.open_turn import OpenTurn, Submitted
 from rsup.supervisor.state.transcript_rules import Entry
 from rsup.supervisor.store.turns import Turn
 
@@ -36,5 +36,5 @@ def test_each_answer_goes_with_the_prompts_that_it_answers(written, divided):
 
 @pytest.mark.parametrize(("written", "outcome"), [("p5 p6 r8", "interrupted"), ("p5 r6", "completed")])
 def test_a_turn_that_rsup_interrupted_takes_no_later_reply(written, outcome):
-    now = Open(Turn("turn", "peer", 5), [Typed("p5", [], 5, steers=False)], interrupted_at=7)
+    now = OpenTurn(Turn("turn", "peer", 5), [Submitted("p5", [], 5, steers=False)], interrupted_at=7)
     assert now.told_by(now.exchanges(entries(written))[0]).outcome == outcome

@@ -1,0 +1,45 @@
+"""What the end of a turn changes in the store: its record, and the news for those whose mail was in it."""
+
+from collections.abc import Sequence
+
+from rsup.supervisor.messages import notices
+from rsup.supervisor.store import mail, turns
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.mail import Message
+from rsup.supervisor.store.turns import Turn
+
+
+def any_open(store: Store, messages: Sequence[Message]) -> bool:
+    return any(mail.get(store, message.id).open for message in messages)
+
+
+def save_both(store: Store, turn: Turn, following: Turn, unanswered: Sequence[Message]) -> None:
+    with store.writing(durable=False):
+        turns.save(store, turn)
+        turns.save(store, following)
+        for message in unanswered:
+            store.update("messages", message.id, turn_id=following.id)
+    notices.forward_replies(store)
+
+
+def drop(store: Store, turn: Turn) -> None:
+    """Work with no prompt and no reply, such as a compaction, is no turn, unless mail was read in it."""
+    with store.writing(durable=False):
+        turns.save(store, turn)
+        store.run(
+            "DELETE FROM turns WHERE id = ? AND NOT EXISTS (SELECT 1 FROM messages WHERE turn_id = turns.id)", turn.id
+        )
+    notices.forward_replies(store)
+
+
+def close(store: Store, turn: Turn) -> None:
+    turns.save(store, turn)
+    notices.forward_replies(store)
+
+
+def tell_thrown_back(store: Store, messages: Sequence[Message], cause: str) -> None:
+    with store.writing():
+        for message in messages:
+            message = mail.change(store, mail.get(store, message.id), "thrown back", cause)
+            news = f"was thrown back into its composer when {cause}, so it may not be acted on"
+            notices.tell_sender(store, message, f"{news}. To send it again: rsup message requeue {message.id}")
