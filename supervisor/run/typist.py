@@ -39,6 +39,15 @@ class Job(NamedTuple):
     blind: bool = False  # --force, where there is no composer to look at
 
 
+class Enter(NamedTuple):
+    """How things stood when Enter, or the steering key, was last pressed."""
+
+    starts: int = 0
+    resting: bool = False
+    had_empty_row: bool = False
+    steered: bool = False
+
+
 class Leftover(Enum):
     GONE = auto()  # nothing of it is left, and the model never had it
     MIXED = auto()  # it is in the user's hands, theirs to send or delete
@@ -48,8 +57,8 @@ class Typist:
     def __init__(self, display: Display, observer: Observer, keyboard: Keyboard) -> None:
         self._display, self._observer, self._keyboard = display, observer, keyboard
         self._typed = ""
-        self._generation = self._inserts = self._starts = 0
-        self._was_resting = self._had_empty_row = self._steered = False
+        self._generation = self._inserts = 0
+        self._enter = Enter()
         self._stray = ""  # a paste that never showed, and may yet
 
     @property
@@ -114,10 +123,9 @@ class Typist:
         while True:
             observer.look()
             if self._shows(job) and self._display.emulator.at_boundary and not self._display.to_agent.pending:
-                self._starts, self._was_resting = observer.starts, observer.state in RESTING
-                self._had_empty_row = self._ends_in_empty_row
-                self._steered = observer.state in BUSY and not job.raw and self._has_steering_key
-                self._write(self.rules.steer.encode() if self._steered else b"\r")
+                steered = observer.state in BUSY and not job.raw and self._has_steering_key
+                self._enter = Enter(observer.starts, observer.state in RESTING, self._ends_in_empty_row, steered)
+                self._write(self.rules.steer.encode() if steered else b"\r")
                 return True
             if self._is_barred(job) or trio.current_time() > deadline:
                 return False
@@ -132,7 +140,9 @@ class Typist:
             return observer.state is State.PROMPT or observer.reading.composer == "" or self._left
 
         return (
-            self._steered and await self._until(outcome_shows, KEYS_HELD_AFTER_ENTER) and observer.state is State.PROMPT
+            self._enter.steered
+            and await self._until(outcome_shows, KEYS_HELD_AFTER_ENTER)
+            and observer.state is State.PROMPT
         )
 
     async def wait_until_taken(self, job: Job) -> bool:
@@ -140,7 +150,7 @@ class Typist:
         observer, received = self._observer, self._display.received
 
         def taken() -> bool:
-            if self._was_resting and observer.starts != self._starts:
+            if self._enter.resting and observer.starts != self._enter.starts:
                 return True
             if self._left:
                 return False
@@ -156,7 +166,7 @@ class Typist:
         let_go_at = self._keyboard.typed_at + 1e-6
         for _ in range(MOST_ENTERS):
             await self._until(lambda: taken() or self._left or self._has_line_break, KEYS_HELD_AFTER_ENTER)
-            missed = self._has_line_break or (self._steered and observer.state in RESTING and self._shows(job))
+            missed = self._has_line_break or (self._enter.steered and observer.state in RESTING and self._shows(job))
             if taken() or not missed or not await self._enter_again(job):
                 break
         if taken():
@@ -179,8 +189,8 @@ class Typist:
     @property
     def _has_line_break(self) -> bool:
         """An overloaded agent may take Enter for the end of the paste. The empty row proves that nothing was sent."""
-        added = self._ends_in_empty_row and not self._had_empty_row
-        return added and self._observer.starts == self._starts and self._holds(self._typed)
+        added = self._ends_in_empty_row and not self._enter.had_empty_row
+        return added and self._observer.starts == self._enter.starts and self._holds(self._typed)
 
     @property
     def _ends_in_empty_row(self) -> bool:
