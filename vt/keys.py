@@ -9,7 +9,8 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-ESC = b"\x1b"
+from rsup.vt.sequences import ESC
+
 PASTE_START = b"\x1b[200~"
 PASTE_END = b"\x1b[201~"
 

@@ -11,7 +11,7 @@ from rsup.config.schema import ConfigError
 from rsup.supervisor.cli.common import user_only
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.setup import plan
-from rsup.supervisor.setup.files import Ledger
+from rsup.supervisor.setup.files import Manifest
 from rsup.supervisor.setup.places import Places
 
 
@@ -30,17 +30,17 @@ def setup(dry_run: bool, remove: bool) -> None:
     """
     user_only("rsup setup")
     failures: list[str] = []
-    ledger, agents = Ledger(), _agents(failures)
-    targets = list(plan.to_remove(agents, ledger) if remove else plan.to_install(_choose(agents, ledger, failures)))
+    manifest, agents = Manifest(), _agents(failures)
+    targets = list(plan.to_remove(agents, manifest) if remove else plan.to_install(_choose(agents, manifest, failures)))
     changed = False
     for target in targets:
         label = f"{target.path} ({', '.join(target.kinds)})" if target.kinds else str(target.path)
         with _reporting(label, failures):
-            if verb := plan.apply(target, ledger, dry_run):
+            if verb := plan.apply(target, manifest, dry_run):
                 changed = True
                 click.echo(f"would {verb} {label}" if dry_run else f"{verb}d {label}")
     if remove and not dry_run:
-        ledger.sweep()
+        manifest.sweep()
     if failures:
         raise RsupError(f"{len(failures)} failed and the rest went ahead; mend what is named above, and run this again")
     if not changed:
@@ -58,7 +58,7 @@ def _agents(failures: list[str]) -> list[Places]:
     return agents
 
 
-def _choose(agents: list[Places], ledger: Ledger, failures: list[str]) -> list[tuple[Places, Path]]:
+def _choose(agents: list[Places], manifest: Manifest, failures: list[str]) -> list[tuple[Places, Path]]:
     if not any(agent.installed for agent in agents):
         raise RsupError(f"found no agent to set up; looked for {', '.join(agent.kind for agent in agents)}")
     chosen = []
@@ -67,7 +67,7 @@ def _choose(agents: list[Places], ledger: Ledger, failures: list[str]) -> list[t
             click.echo(f"skipped {agent.kind}: not installed")
             continue
         with _reporting(agent.kind, failures):
-            chosen.append((agent, agent.file_in_use(ledger.made)))
+            chosen.append((agent, agent.file_in_use(manifest.made)))
     return chosen
 
 

@@ -14,7 +14,8 @@ from rsup.supervisor.keyboard.editor import Editor
 from rsup.supervisor.keyboard.peer_line import CANCEL_KEYS, ENTER_KEYS, GIVE_BACK_HINT, Close, PeerLine
 from rsup.supervisor.keyboard.prefix import parse_prefix
 from rsup.supervisor.keyboard.view import Line
-from rsup.vt.keys import ESC, Decoder, Event, Kind
+from rsup.vt.keys import Decoder, Event, Kind
+from rsup.vt.sequences import ESC
 
 __all__ = ["Context", "Line", "Router", "parse_prefix"]
 

@@ -1,6 +1,6 @@
-"""Reads, writes and deletes files for `rsup setup`, and keeps a ledger of them so that all can be undone.
+"""Reads, writes and deletes files for `rsup setup`, and keeps a manifest of them so that all can be undone.
 
-The ledger is saved before each change, so a set-up that is cut short can be undone as well.
+The manifest is saved before each change, so a set-up that is cut short can be undone as well.
 """
 
 import json
@@ -25,7 +25,7 @@ def read(path: Path) -> bytes | None:
         return None
 
 
-class Ledger:
+class Manifest:
     def __init__(self) -> None:
         self.file = real(paths.state_folder() / "setup.json")
         try:
@@ -56,7 +56,7 @@ class Ledger:
             self._save()
 
     def sweep(self) -> None:
-        """Delete the ledger once nothing is left to undo, and each folder that set-up made if it is empty."""
+        """Delete the manifest once nothing is left to undo, and each folder that set-up made if it is empty."""
         if not self.written:
             self.file.unlink(missing_ok=True)
         for folder in sorted(self.made, reverse=True):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rsup.config import paths
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.setup import section
-from rsup.supervisor.setup.files import Ledger, read, real
+from rsup.supervisor.setup.files import Manifest, read, real
 from rsup.supervisor.setup.places import Places
 
 OWN_FILE = "<!-- `rsup setup` rewrites and removes this file. To keep it as your own, delete this line. -->"
@@ -49,23 +49,23 @@ def to_install(chosen: list[tuple[Places, Path]]) -> Iterator[Target]:
         yield Target(skill, kinds, f"{SKILL_HEAD}\n{OWN_FILE}\n\n{text}", whole=True)
 
 
-def to_remove(agents: list[Places], ledger: Ledger) -> Iterator[Target]:
-    """Wherever the ledger says that set-up wrote, and wherever it would write today, in case the ledger was lost."""
+def to_remove(agents: list[Places], manifest: Manifest) -> Iterator[Target]:
+    """Wherever the manifest says that set-up wrote and, in case that was lost, wherever it would write today."""
     usual = {agent.kind: {*_own_files(agent), agent.fallback, agent.skill} for agent in agents}
     is_whole = {path: False for files in usual.values() for path in files if path}
-    is_whole |= {agent.skill: True for agent in agents if agent.skill} | {document_file(): True} | ledger.written
+    is_whole |= {agent.skill: True for agent in agents if agent.skill} | {document_file(): True} | manifest.written
     for path, whole in sorted(is_whole.items()):
         yield Target(path, tuple(kind for kind, files in usual.items() if path in files), None, whole)
 
 
-def apply(target: Target, ledger: Ledger, dry_run: bool) -> str | None:
+def apply(target: Target, manifest: Manifest, dry_run: bool) -> str | None:
     """Bring one file to its target, and return the verb for what that took, if it took anything."""
     before = read(target.path)
-    after = _wanted(target, before, was_made=target.path in ledger.made)
+    after = _wanted(target, before, was_made=target.path in manifest.made)
     if not dry_run and target.text is None:
-        ledger.restore(target.path, after)
+        manifest.restore(target.path, after)
     elif not dry_run and after and after != before:
-        ledger.write(target.path, after, target.whole)
+        manifest.write(target.path, after, target.whole)
     if after == before:
         return None
     if before is None or after is None:

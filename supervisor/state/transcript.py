@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rsup.config.paths import PeerFiles
 from rsup.config.profile import Profile
-from rsup.supervisor.state.transcript_rules import Entry, Recent, Turns
+from rsup.supervisor.state.transcript_rules import Entry, Reader, Recent
 from rsup.supervisor.state.transcript_sources import SOURCES
 
 __all__ = ["Conversation", "Entry"]
@@ -28,7 +28,7 @@ class Conversation:
         names = {**env, "cwd": str(cwd), "peer": files.folder.name}
         self._source = SOURCES[self._rules.find](self._rules, names, self._since) if self._rules else None
         self._recent = Recent()
-        self._turns: dict[str, Turns] = {}
+        self._readers: dict[str, Reader] = {}
 
     def read(self, pids: Sequence[int]) -> list[Entry]:
         """The entries since the last call, oldest first. `pids` lists parents before their children."""
@@ -37,19 +37,19 @@ class Conversation:
         entries: list[Entry] = []
         now = time.time()  # before reading, so that all which follows a reply by now has been read
         for place, record in self._source.records(pids):
-            if place not in self._turns:
-                self._turns[place] = Turns(self._rules, self._since, self._recent)
-            entries += self._turns[place].feed(record)
-        for turns in self._turns.values():
-            entries += turns.settled(now)
+            if place not in self._readers:
+                self._readers[place] = Reader(self._rules, self._since, self._recent)
+            entries += self._readers[place].feed(record)
+        for reader in self._readers.values():
+            entries += reader.settled(now)
         self.available = self._source.found
         current = self._current(self._source.current)
         self.id = current.id if current and current.begun else None
         self.tokens, self.window = (current.tokens, current.window) if current else (None, None)
         return sorted(entries, key=lambda entry: entry.at)
 
-    def _current(self, place: str | None) -> Turns | None:
+    def _current(self, place: str | None) -> Reader | None:
         if place is not None:
-            return self._turns.get(place)
-        own = (turns for turns in self._turns.values() if turns.id and not turns.foreign)
-        return max(own, key=lambda turns: turns.latest, default=None)
+            return self._readers.get(place)
+        own = (reader for reader in self._readers.values() if reader.id and not reader.foreign)
+        return max(own, key=lambda reader: reader.latest, default=None)

@@ -34,7 +34,7 @@ class Recent:
         return not known
 
 
-class Turns:
+class Reader:
     """Records from before `since` count for `id`, `tokens` and `window`, but give no entries."""
 
     def __init__(self, rules: Transcript, since: float, recent: Recent) -> None:

@@ -19,7 +19,7 @@ from rsup.supervisor.errors import RsupError
 from rsup.supervisor.requests import control, looking, records, sending, steering
 from rsup.supervisor.requests.context import Caller
 from rsup.supervisor.top import feed, words
-from rsup.supervisor.top.feed import Entry, Feed, Snapshot
+from rsup.supervisor.top.feed import Feed, Item, Snapshot
 from rsup.supervisor.top.panes import Agents, Conversation, View
 from rsup.supervisor.top.prompts import Choose, Line, Read, Write, plain
 from rsup.supervisor.wire.lines import Json
@@ -85,7 +85,7 @@ class Top(App[str]):
         self._agents.border_title = words.summary(now)
         self._draw_agents()
         self._agents.select(self._agents.selected or next((peer["name"] for peer in now.peers), None))
-        self._conversation.show([entry.id for entry in now.conversation], words.conversation_lines(now.conversation))
+        self._conversation.show([item.id for item in now.conversation], words.conversation_lines(now.conversation))
 
     def tell_terminal(self, sequence: bytes) -> None:
         if self._driver:  # the one writer, so that this cannot land inside a frame
@@ -118,10 +118,10 @@ class Top(App[str]):
         self.screen.toggle_class("zoomed")
 
     def action_to_conversation(self) -> None:
-        entries = self._snapshot.conversation if self._snapshot else []
-        queued = [entry for entry in entries if entry.status == "queued"]
+        items = self._snapshot.conversation if self._snapshot else []
+        queued = [item for item in items if item.status == "queued"]
         self.screen.remove_class("zoomed")
-        self._conversation.select((queued or entries)[-1].id if entries else None)
+        self._conversation.select((queued or items)[-1].id if items else None)
         self.screen.set_focus(self._conversation)
 
     def action_to_agents(self) -> None:
@@ -161,28 +161,26 @@ class Top(App[str]):
         self.push_screen(Choose(dialogs[0]), lambda number: self._do(lambda: answer(number)) if number else None)
 
     def action_steer(self) -> None:
-        if entry := self._queued_entry():
-            self._do(lambda: words.receipt(self._caller.call(steering.push, message_id=entry.id, mode="steer")[0]))
+        if item := self._queued_item():
+            self._do(lambda: words.receipt(self._caller.call(steering.push, message_id=item.id, mode="steer")[0]))
 
     def action_cancel(self) -> None:
-        if entry := self._queued_entry():
-            self._do(
-                lambda: self._caller.call(steering.cancel, ids=(entry.id,))[0].get("error", f"{entry.id} canceled")
-            )
+        if item := self._queued_item():
+            self._do(lambda: self._caller.call(steering.cancel, ids=(item.id,))[0].get("error", f"{item.id} canceled"))
 
     def action_read(self) -> None:
-        if entry := self._entry():
-            self._read(entry)
+        if item := self._item():
+            self._read(item)
 
     @work(exclusive=True, group="prompt")
-    async def _read(self, entry: Entry) -> None:
-        heading, text, whole = f"{entry.sender} {entry.status}", entry.text, f"rsup logs {entry.sender}"
-        if entry.to:
-            if not (shown := await self._ask(lambda: self._caller.call(records.show, message_id=entry.id))):
+    async def _read(self, item: Item) -> None:
+        heading, text, whole = f"{item.sender} {item.status}", item.text, f"rsup logs {item.sender}"
+        if item.to:
+            if not (shown := await self._ask(lambda: self._caller.call(records.show, message_id=item.id))):
                 return
-            record, whole = shown["message"], f"rsup message show {entry.id}"
+            record, whole = shown["message"], f"rsup message show {item.id}"
             why = shown["delivery"]["verdict"] if shown["delivery"] else record["reason"]
-            heading = f"{entry.id} {entry.sender} → {entry.to}, {record['status']}"
+            heading = f"{item.id} {item.sender} → {item.to}, {record['status']}"
             text = f"({why})\n\n" * bool(why) + record["text"]
         self.push_screen(
             Read(heading, text[:LONGEST_READ] + f"\n… `{whole}` has the rest" * (len(text) > LONGEST_READ))
@@ -234,12 +232,12 @@ class Top(App[str]):
         peers = self._snapshot.peers if self._snapshot else []
         return next((peer for peer in peers if peer["name"] == self._agents.selected), None)
 
-    def _entry(self) -> Entry | None:
-        entries = self._snapshot.conversation if self._snapshot else []
-        return next((entry for entry in entries if entry.id == self._conversation.selected), None)
+    def _item(self) -> Item | None:
+        items = self._snapshot.conversation if self._snapshot else []
+        return next((item for item in items if item.id == self._conversation.selected), None)
 
-    def _queued_entry(self) -> Entry | None:
-        if (entry := self._entry()) and entry.status == "queued":
-            return entry
+    def _queued_item(self) -> Item | None:
+        if (item := self._item()) and item.status == "queued":
+            return item
         self._say("Select a queued message first.")
         return None

@@ -25,7 +25,7 @@ QUIET_SCREEN = 5.0  # how long one capture waits for a change, and so how soon a
 LARGEST_SCREEN = 1 << 26
 
 
-class Entry(NamedTuple):
+class Item(NamedTuple):
     """A line of the conversation: a message, or the final words of the turn that it started, which have no `to`."""
 
     id: str
@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 
 class Snapshot(NamedTuple):
     peers: list[Json]
-    conversation: list[Entry]
+    conversation: list[Item]
 
 
 class Feed:
@@ -85,19 +85,19 @@ class Feed:
                 watcher.wait(context.store, running, RETRY if stuck else None, self._hangup.fileno())
 
 
-def _conversation(context: Context) -> list[Entry]:
+def _conversation(context: Context) -> list[Item]:
     """The newest messages, and older ones that are still queued."""
-    store, entries = context.store, {}
+    store, items = context.store, {}
     for statuses in (("queued",), ()):
         for record in records.list_messages(context, everywhere=True, statuses=statuses, limit=NEWEST)["messages"]:
             fields = ("message_id", "created_at", "sender", "to", "status", "text")
-            entries[record["message_id"]] = Entry(*(record[field] for field in fields))
-    for message in mail.select(store, "id IN (SELECT value FROM json_each(?))", tuple(entries)):
+            items[record["message_id"]] = Item(*(record[field] for field in fields))
+    for message in mail.select(store, "id IN (SELECT value FROM json_each(?))", tuple(items)):
         turn = turns.get(store, message.turn_id)
         if turn and turn.ended_at and turn.reply.strip():
             status = "said" if turn.outcome == "completed" else str(turn.outcome)
-            entries[turn.id] = Entry(turn.id, turn.ended_at, message.recipient, "", status, turn.reply)
-    return sorted(entries.values(), key=lambda entry: entry.at)
+            items[turn.id] = Item(turn.id, turn.ended_at, message.recipient, "", status, turn.reply)
+    return sorted(items.values(), key=lambda item: item.at)
 
 
 async def screens(socket_path: str) -> AsyncIterator[str | None]:

@@ -9,7 +9,7 @@ from rich.text import Text
 from rsup.config.states import NEEDS_USER, State
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import home_as_tilde, one_line
-from rsup.supervisor.top.feed import Entry, Snapshot
+from rsup.supervisor.top.feed import Item, Snapshot
 from rsup.supervisor.wire.lines import Json
 from rsup.vt.text import printable, width
 
@@ -56,7 +56,7 @@ def news(snapshot: Snapshot) -> Iterator[tuple[Hashable, str]]:
                 (peer["name"], peer["since"]),
                 "" if peer["attached"] else f"{peer['name']} {NEEDS_USER[peer['state']]}",
             )
-    yield from ((entry.id, f"{entry.sender} wrote to you") for entry in _unread(snapshot))
+    yield from ((item.id, f"{item.sender} wrote to you") for item in _unread(snapshot))
 
 
 def agent_lines(peers: Sequence[Json], now: float) -> list[Text]:
@@ -80,16 +80,16 @@ def _agent_cells(peer: Json, now: float) -> list[tuple[str, str]]:
     ]
 
 
-def conversation_lines(entries: Sequence[Entry]) -> list[Text]:
+def conversation_lines(items: Sequence[Item]) -> list[Text]:
     return _table(
         [
             [
-                (time.strftime("%H:%M", time.localtime(entry.at)), "dim"),
-                (f"{entry.sender} → {entry.to}" if entry.to else entry.sender, "bold"),
-                (entry.status, STYLES.get(entry.status, "")),
-                (entry.text, "" if entry.to else "dim"),
+                (time.strftime("%H:%M", time.localtime(item.at)), "dim"),
+                (f"{item.sender} → {item.to}" if item.to else item.sender, "bold"),
+                (item.status, STYLES.get(item.status, "")),
+                (item.text, "" if item.to else "dim"),
             ]
-            for entry in entries
+            for item in items
         ]
     )
 
@@ -117,8 +117,8 @@ def receipt(given: Json) -> str:
     )
 
 
-def _unread(snapshot: Snapshot) -> list[Entry]:
-    return [entry for entry in snapshot.conversation if (entry.to, entry.status) == ("user", "queued")]
+def _unread(snapshot: Snapshot) -> list[Item]:
+    return [item for item in snapshot.conversation if (item.to, item.status) == ("user", "queued")]
 
 
 def _table(rows: Sequence[Sequence[tuple[str, str]]]) -> list[Text]:

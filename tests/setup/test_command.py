@@ -200,7 +200,7 @@ def test_remove_keeps_what_the_user_has_added_since(home):
     assert os.listdir(home.path / ".claude/skills") == ["other"]
 
 
-def test_remove_works_without_its_ledger(home):
+def test_remove_works_without_its_manifest(home):
     home.write(CODEX)
     home.run()
     (home.path / "state/rsup/setup.json").unlink()
