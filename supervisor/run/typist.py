@@ -24,7 +24,7 @@ from rsup.vt.keys import PASTE_END, PASTE_START
 
 DRAW_PATIENCE = 5.0  # for a paste to show; it takes 20 ms on a machine that is not overloaded
 LAST_LOOK_PATIENCE = 0.5
-REAPPEAR_TIME = 0.4  # for a dialog to close, and again for text that it hid to show
+REAPPEAR_TIME = 0.4  # for a dialog to close, for text that it hid to show, and for a stopped prompt to come back
 BLIND_DELAY = 0.2
 KEYS_HELD_AFTER_ENTER = 2.0
 TAKE_PATIENCE = 10.0

@@ -73,6 +73,8 @@ def test_the_profile_says_how_to_type_into_the_agent(kind):
         agent.submit("{sleep 150}")
         agent.reach("working")
         agent.interrupt()
+        if kind == "claude":  # it reports `idle` a frame before it puts the prompt back
+            agent.until(lambda: holds(agent.view, agent.profile, "{sleep 150}"))
         agent.erase()
 
         agent.submit(rules.compact)
