@@ -49,6 +49,7 @@ class Booted(NamedTuple):
     ears: Ears
     env: dict[str, str]
     agent: Agent
+    launched_at: float
 
 
 def boot(order: Order, connection: socket.socket, inherited: list[int]) -> None:
@@ -91,12 +92,15 @@ def _prepare(order: Order, inherited: list[int]) -> Booted:
         for warning in launch.warnings:
             print(f"rsup: {printable(warning)}", file=sys.stderr, flush=True)
         size = tuple(order.terminal["size"]) if order.terminal else terminal.DETACHED_SIZE
+        launched_at = time.time()
         agent = Agent(launch.argv, launch.env, files.door, size, order.terminal, inherited)
     except Exception as error:
         roll.bury(store, peer, f"it could not be started: {error}")
         raise
     _let_go_of_terminal(files, inherited)
-    return Booted(order, chosen_settings, chosen_profile, store, peer, files, life, ears, launch.env, agent)
+    return Booted(
+        order, chosen_settings, chosen_profile, store, peer, files, life, ears, launch.env, agent, launched_at
+    )
 
 
 def listen(files: PeerFiles) -> socket.socket:

@@ -3,6 +3,7 @@
 An agent that runs queued text at once never rests between two turns, so only its transcript tells them apart.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -45,6 +46,12 @@ def divide(entries: Sequence[Entry], started_at: float, typed: bool) -> list[Exc
         elif last.prompts or entry.at >= started_at:
             last.closings.append(entry)
     return [*found, Exchange([], [])] if early and found[-1].prompts else found
+
+
+def take_answered(entries: Sequence[Entry]) -> tuple[list[Exchange], list[Entry]]:
+    """The exchanges that have both a prompt and an answer, and the prompts that are left."""
+    found = divide(entries, math.inf, typed=False)
+    return (found, []) if found[-1].closings else (found[:-1], found[-1].prompts)
 
 
 def before_next_turn(entries: Sequence[Entry], ended_at: float) -> int:

@@ -17,7 +17,7 @@ class Follower:
         self.conversation: Conversation | None = None
         self.entries: list[Entry] = []  # read, and not yet part of a recorded turn
         self._booted, self._ledger, self._observer = booted, ledger, observer
-        self._generation = -1
+        self._generation: int | None = None
         self._saved_id = booted.peer.conversation
 
     @property
@@ -29,10 +29,11 @@ class Follower:
         """Take in what is new. False if this agent has no transcript."""
         booted, profile = self._booted, self._observer.profile
         if self.outdated:
+            since = booted.launched_at if self._generation is None else None  # it starts ahead of its supervisor
             self._generation, self.entries = self._observer.generation, []
             has_one = profile and profile.transcript
             self.conversation = (
-                Conversation(profile, booted.files, Path.cwd(), booted.env) if profile and has_one else None
+                Conversation(profile, booted.files, Path.cwd(), booted.env, since) if profile and has_one else None
             )
         if not (conversation := self.conversation):
             return False

@@ -1,5 +1,6 @@
 """Follows the agent's turns, and records each with its final message: from the transcript, or else from the screen."""
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -7,7 +8,7 @@ import trio
 
 from rsup.config.states import RESTING, State
 from rsup.supervisor.messages import turn_ends
-from rsup.supervisor.run.exchanges import Exchange, before_next_turn
+from rsup.supervisor.run.exchanges import Exchange, before_next_turn, take_answered
 from rsup.supervisor.run.follower import Follower
 from rsup.supervisor.run.keyboard import Keyboard
 from rsup.supervisor.run.ledger import Ledger
@@ -25,6 +26,7 @@ MESSAGE_PATIENCE = 30.0  # the same for a message, which must start one
 STEADY = 0.08  # without status reports, how long the screen must rest before that ends a turn
 TRANSCRIPT_PATIENCE, TRANSCRIPT_POLL = 2.0, 0.02
 IN_TURN_POLL = 0.25
+UNSEEN_TURN_POLLS = (0.25, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 14.0)  # pauses; after the last, a quiet agent wakes nothing
 CATCH_UP_TIME = 0.4
 THROWBACK_TIME = 1.0
 NEVER_BEGAN = "the agent was not seen to start work on it"
@@ -79,20 +81,9 @@ class Turns:
 
     async def run(self) -> None:
         observer = self._observer
-        rested = 0.0
         await self._follower.read()
         while True:
-            await observer.read.until(
-                lambda: (
-                    self._has_begun
-                    or self._follower.outdated
-                    or (observer.state in RESTING and observer.since != rested)
-                )
-            )
-            if not self._has_begun:  # a menu or the agent's arguments may have chosen another conversation
-                rested = observer.since
-                await self._follower.read()
-                continue
+            await self._wait_for_turn()
             now = self._open = self._open or OpenTurn(self._new_turn())
             self._began, generation = time.monotonic(), observer.generation
             began = await self._wait_for_start(now, generation)
@@ -108,6 +99,37 @@ class Turns:
 
     def _new_turn(self) -> Turn:
         return Turn(new_id("turn"), self._peer_id, time.time())
+
+    async def _wait_for_turn(self) -> None:
+        """Meanwhile read the transcript, for a while after each sign that something happened.
+
+        A menu or the agent's arguments may have chosen another conversation. And a quick turn may show nowhere else:
+        if it ends before Claude Code's next frame, no `working` is drawn or reported.
+        """
+        observer, follower = self._observer, self._follower
+
+        def signs() -> object:
+            return observer.since, observer.view.report, self._keyboard.submitted_at
+
+        def stirred() -> bool:
+            return self._has_begun or follower.outdated or (observer.state in RESTING and signs() != seen)
+
+        seen, pauses = signs(), iter([0.0])
+        while True:
+            if await observer.read.until(stirred, next(pauses, math.inf)):
+                if self._has_begun:
+                    return
+                seen, pauses = signs(), iter(UNSEEN_TURN_POLLS)
+            if await follower.read() and not self._has_begun and observer.state in RESTING:
+                await self._record_unseen()
+
+    async def _record_unseen(self) -> None:
+        entries = self._follower.entries
+        answered, entries[:] = take_answered(entries)
+        for exchange in answered:
+            began, ended = exchange.entries[0].at, exchange.entries[-1].at
+            turn = OpenTurn(self._new_turn()._replace(started_at=began, ended_at=ended)).told_by(exchange)
+            await self._ledger.insist(turn_ends.close, turn)
 
     async def _wait_for_start(self, now: OpenTurn, generation: int) -> bool:
         """False if a message was typed, and nothing came of it."""

@@ -16,14 +16,16 @@ __all__ = ["Conversation", "Entry"]
 
 
 class Conversation:
-    """Make it before the agent starts: it gives nothing that is older than itself."""
+    """It gives nothing that is older than `since`, or else than itself."""
 
-    def __init__(self, profile: Profile | None, files: PeerFiles, cwd: Path, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, profile: Profile | None, files: PeerFiles, cwd: Path, env: Mapping[str, str], since: float | None = None
+    ) -> None:
         self.id: str | None = None  # None while there is nothing to resume
         self.tokens: int | None = None
         self.window: int | None = None
         self.available = False  # this agent's records have been found
-        self._since = time.time()
+        self._since = since or time.time()
         self._rules = profile.transcript if profile else None
         names = {**env, "cwd": str(cwd), "peer": files.folder.name}
         self._source = SOURCES[self._rules.find](self._rules, names, self._since) if self._rules else None

@@ -8,6 +8,15 @@ def logged(team):
     return [(turn["prompt"], turn["reply"]) for turn in team.json("logs", "st1")]
 
 
+def start_unseen(team, *arguments):
+    """An agent that looks idle while it works, as Claude Code does in a turn that ends before its next frame."""
+    profile = paths.profile_files()["standin"][0].read_text()
+    (team.home / "profiles").mkdir()
+    blind = profile.replace("footer = 'Working…'", "footer = 'never'").replace("'ready'", "'ready|Working…'")
+    (team.home / "profiles" / "standin.toml").write_text(blind)
+    return team.start(arguments=["--no-reports", *arguments])
+
+
 def test_each_waiter_gets_its_own_reply_without_sitting_through_later_turns(team):
     agent, first, last = team.start(), team.path("first"), team.path("last")
     with team.popen("message", "st1", "--wait", f"{{hold {first}}} {{say one}}") as asker:
@@ -24,12 +33,20 @@ def test_each_waiter_gets_its_own_reply_without_sitting_through_later_turns(team
     agent.wait(lambda: logged(team) == list(zip(agent.prompts(), ["one", "two", "three"], strict=True)))
 
 
+def test_a_turn_that_neither_the_screen_nor_a_report_shows_is_logged_once(team):
+    agent = start_unseen(team, "{say zero}")
+    expected = [("{say zero}", "zero")]
+    for prompt in ("{say same}", "{say same}", "{sleep 1} {say same}"):
+        agent.wait(lambda: logged(team) == expected)
+        agent.terminal.type(f"\x1b[200~{prompt}\x1b[201~\r")
+        expected.append((prompt, "same"))
+    agent.wait(lambda: logged(team) == expected)
+    assert team.ok("message", "st1", "--wait", "{say mine}") == "mine\n"
+    assert logged(team) == [*expected, ("[user] {say mine}", "mine")]
+
+
 def test_a_message_waits_out_a_slow_start_and_a_command_takes_no_reply_from_the_screen(team):
-    profile = paths.profile_files()["standin"][0].read_text()
-    (team.home / "profiles").mkdir()
-    blind = profile.replace("footer = 'Working…'", "footer = 'never'").replace("'ready'", "'ready|Working…'")
-    (team.home / "profiles" / "standin.toml").write_text(blind)  # it looks idle while it works
-    agent = team.start(arguments=["--no-reports"])
+    agent = start_unseen(team)
     assert team.ok("message", "st1", "--wait", "{sleep 4.5} {say late}") == "late\n"
     team.ok("send", "st1", "/model")
     agent.wait_state("prompt")

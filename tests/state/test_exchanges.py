@@ -2,7 +2,7 @@
 
 import pytest
 
-from rsup.supervisor.run.exchanges import divide
+from rsup.supervisor.run.exchanges import divide, take_answered
 from rsup.supervisor.run.open_turn import OpenTurn, Submitted
 from rsup.supervisor.state.transcript_rules import Entry
 from rsup.supervisor.store.turns import Turn
@@ -32,6 +32,21 @@ def entries(words):
 def test_each_answer_goes_with_the_prompts_that_it_answers(written, divided):
     found = divide(entries(written), started_at=5, typed=True)
     assert "|".join(" ".join(entry.text for entry in exchange.entries) for exchange in found) == divided
+
+
+@pytest.mark.parametrize(
+    ("written", "answered", "left"),
+    [
+        ("", [], ""),
+        ("i1", [], ""),
+        ("p1", [], "p1"),
+        ("i1 p2 r3", ["p2 r3"], ""),
+        ("p1 e2 p3 r4 p5", ["p1 e2", "p3 r4"], "p5"),
+    ],
+)
+def test_at_rest_only_a_prompt_with_its_answer_is_a_turn(written, answered, left):
+    found, rest = take_answered(entries(written))
+    assert ([exchange.entries for exchange in found], rest) == (list(map(entries, answered)), entries(left))
 
 
 @pytest.mark.parametrize(("written", "outcome"), [("p5 p6 r8", "interrupted"), ("p5 r6", "completed")])
