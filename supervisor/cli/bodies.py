@@ -79,7 +79,7 @@ def _has_piped_input() -> bool:
             import fcntl
             import termios
 
-            waiting = any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
-            return waiting or not select.select([0], [], [], 0)[0]  # readable with nothing waiting is the end
+            # Readable with nothing waiting is the end. Count last, because input can come between the two looks.
+            return not select.select([0], [], [], 0)[0] or any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
         return stat.S_ISREG(found.st_mode) and found.st_size > os.lseek(0, 0, os.SEEK_CUR)
     return False

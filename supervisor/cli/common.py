@@ -85,6 +85,12 @@ def parsed_by(parse: Callable[[str], Any]) -> Callable[[click.Context, click.Par
 timeout_option = click.option(
     "--timeout", metavar="DURATION", callback=parsed_by(durations.parse), help="Give up after this long, and exit 124."
 )
+own_channel_option = click.option(
+    "--channel",
+    metavar="NAME",
+    callback=parsed_by(lambda name: name.removeprefix("#")),
+    help="Its channel, if not this project's.",
+)
 
 
 def complete_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

@@ -2,13 +2,21 @@
 
 import click
 
-from rsup.supervisor.cli.common import caller, complete_names, json_option, name_argument, say, say_json
+from rsup.supervisor.cli.common import (
+    caller,
+    complete_names,
+    json_option,
+    name_argument,
+    own_channel_option,
+    say,
+    say_json,
+)
 from rsup.supervisor.requests import names
 
 
 @click.command()
 @click.argument("name")
-@click.option("--channel", metavar="NAME", help="Its channel, if not this project's.")
+@own_channel_option
 @json_option
 def register(name: str, channel: str | None, as_json: bool) -> None:
     """Give the calling program, which rsup did not start, a name and an inbox.

@@ -12,7 +12,7 @@ import click
 
 from rsup.config import paths, settings
 from rsup.config.paths import Roster
-from rsup.supervisor.cli.common import caller, complete_names, name_argument, say, user_only
+from rsup.supervisor.cli.common import caller, complete_names, name_argument, own_channel_option, say, user_only
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.keyboard.prefix import parse_prefix
 from rsup.supervisor.messages import address, naming, roll
@@ -29,7 +29,7 @@ detach_option = click.option("--detach", "-d", is_flag=True, help="Start it with
 @click.option("--name", help="Its name, in place of cc1, cx1, ...")
 @click.option("--kind", help="The profile to use, if COMMAND does not tell.")
 @detach_option
-@click.option("--channel", metavar="NAME", help="Its channel, if not this project's.")
+@own_channel_option
 @click.option("--notify", is_flag=True, help="Type only a notice of mail; the agent runs `rsup inbox`.")
 @click.option(
     "--record", type=click.Path(dir_okay=False, resolve_path=True), help="Write its output there as an asciicast."

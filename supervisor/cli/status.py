@@ -9,8 +9,6 @@ from rsup.supervisor.cli.common import caller, json_option, say, say_json, say_t
 from rsup.supervisor.requests import looking
 from rsup.supervisor.wire.lines import Json
 
-MOST_LISTED = 40
-
 
 @click.command()
 @json_option
@@ -38,12 +36,10 @@ def status(as_json: bool) -> None:
         return say("\nNo undelivered mail.")
     say()
     fields = ("message_id", "sender", "to", "status")
-    listed = [
-        (*(m[f] for f in fields), durations.brief(now - m["created_at"]), m["reason"])
-        for m in undelivered[-MOST_LISTED:]
-    ]
+    older, newest = undelivered[: -looking.MOST_EXPLAINED], undelivered[-looking.MOST_EXPLAINED :]
+    listed = [(*(m[f] for f in fields), durations.brief(now - m["created_at"]), m["reason"]) for m in newest]
     say_table([("UNDELIVERED", "FROM", "TO", "STATUS", "AGE", "REASON"), *listed])
-    more = f"{len(undelivered) - MOST_LISTED} older ones are in --json. " * (len(undelivered) > MOST_LISTED)
+    more = f"{len(older)} older ones are in --json. " * bool(older)
     return say(f"{more}`rsup message show ID` says what holds one up.")
 
 

@@ -1,11 +1,25 @@
 """What `rsup message` makes of its words, its input and its roster."""
 
+import subprocess
+import sys
+
 import pytest
 
 from rsup.supervisor import identity
 from rsup.supervisor.messages.guards import LARGEST_BODY
 from rsup.supervisor.store import mail
 from rsup.supervisor.system import Process
+
+INPUT_COMES_LATE = """
+import os, select
+from rsup.supervisor.cli.main import main
+
+reading, writing = os.pipe()
+os.dup2(reading, 0)
+look = select.select
+select.select = lambda *args: os.write(writing, b"late") and look(*args)
+main()
+"""
 
 
 def last_body(office):
@@ -82,6 +96,12 @@ def test_piped_input_is_sent_with_stdin_and_warned_of_without_and_any_locale_can
     assert "user ? user" in team.ok("message", "list", env={"PYTHONIOENCODING": "latin-1"})
 
 
+def test_input_that_arrives_while_the_pipe_is_looked_at_is_warned_of_too(team):
+    argv = [sys.executable, "-c", INPUT_COMES_LATE, "message", "user", "x"]
+    done = subprocess.run(argv, env=team.env, cwd=team.project, capture_output=True, text=True, check=True)
+    assert "--stdin" in done.stderr
+
+
 def test_local_and_db_select_rosters_of_their_own_which_an_agent_cannot_leave(office):
     agent, choices = office.agent("cx1"), ([], ["--local"], ["--db", office.root / "new" / "team.db"])
     for number, choice in enumerate(choices):
@@ -99,3 +119,9 @@ def test_a_name_is_registered_to_the_nearest_program_that_outlasts_one_command(m
     above = [Process(3, 2, 0, "", ("timeout", "5")), Process(2, 1, 0, "", tuple(parent.split()))]
     monkeypatch.setattr(identity.system, "ancestors", lambda pid: [*above, Process(1, 0, 0, "", ("editor",))])
     assert identity.calling_program(4).pid == expected
+
+
+def test_a_channel_may_be_written_with_its_hash_wherever_it_is_named(team):
+    team.start("--channel", "#docs", detached=True)
+    team.ok("register", "ci", "--channel", "#docs")
+    assert [peer["channel"] for peer in team.json("peers")] == ["docs", "docs"]

@@ -1,3 +1,5 @@
+"""The line that a message becomes: what is typed as it stands, what is staged, and how it is cut into pastes."""
+
 import json
 import re
 import tracemalloc

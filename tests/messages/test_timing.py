@@ -81,7 +81,7 @@ def test_conditions_combine_with_a_schedule_and_a_fan_out_and_a_break_starts_the
     office.later(290)
     assert one.read() is None
     office.later(11)
-    assert (one.read(), two.read()) == (r"[user] (to all) go", r"[user] (to all) go")
+    assert (one.read(), two.read()) == ("[user] (to all) go", "[user] (to all) go")
 
 
 def test_conditions_that_wait_on_each_other_or_make_no_sense_are_refused(office):
@@ -106,7 +106,7 @@ def test_steering_is_refused_at_a_dialog_unless_forced_and_interrupting_needs_a_
         said = office.refused(1, "message", "cx1", flag, "x")
         assert "rsup asks cx1" in said and "--force" in said
     office.ok("message", "@all", "--steer", "both")
-    assert (asking.take(), busy.take()) == (None, r"[user] (to all) both")
+    assert (asking.take(), busy.take()) == (None, "[user] (to all) both")
     office.send("cx1", "--steer", "--force", "x")
     busy.set(can_interrupt=False)
     assert "no way to interrupt" in office.refused(1, "message", "cx2", "--interrupt", "x")
