@@ -3,6 +3,7 @@
 A file in the user's `profiles/` folder adds a kind, or is laid over the bundled profile of the same name.
 """
 
+import re
 from typing import NamedTuple
 
 from rsup.config import paths, schema
@@ -32,7 +33,12 @@ def load(kind: str) -> Profile:
     table: schema.Table = {}
     for path in files:
         table = schema.overlay(table, schema.read_table(path))
-    return schema.build(Profile, table | {"kind": kind}, files[-1])
+    loaded = schema.build(Profile, table | {"kind": kind}, files[-1])
+    if not loaded.commands:
+        raise schema.ConfigError(f"{files[-1]}: `commands` must name at least one program")
+    if not re.fullmatch(r"[a-z][a-z0-9_-]*", loaded.prefix):  # or no message could be addressed to its agents
+        raise schema.ConfigError(f"{files[-1]}: `prefix` must be in lower-case letters, not {loaded.prefix!r}")
+    return loaded
 
 
 def load_all() -> list[Profile]:

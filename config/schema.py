@@ -1,7 +1,8 @@
 """Reads a TOML file into named tuples, so that a type's annotations are its schema.
 
-Every error names the file, the key and the nearest valid key. Fields may be `str`, `int`, `float`, `bool`, a `Literal`,
-an enum, `re.Pattern[str]`, `tuple[X, ...]`, `dict[str, X]`, `X | None`, `Any`, or another named tuple.
+Every error names the file; one for an unknown key or a wrong type also names that key and the nearest valid one.
+Fields may be `str`, `int`, `float`, `bool`, a `Literal`, an enum, `re.Pattern[str]`, `tuple[X, ...]`, `dict[str, X]`,
+`X | None`, `Any`, or another named tuple.
 """
 
 import re
