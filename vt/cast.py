@@ -50,9 +50,6 @@ class Recorder:
     def resize(self, rows: int, columns: int) -> None:
         self._event("r", f"{columns}x{rows}")
 
-    def marker(self, label: str) -> None:
-        self._event("m", label)
-
     def close(self) -> None:
         self._file.close()
 

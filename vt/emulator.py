@@ -49,10 +49,6 @@ class Emulator:
     def title(self) -> str:
         return self._scanner.title
 
-    @title.setter
-    def title(self, title: str) -> None:
-        self._scanner.title = title
-
     @property
     def report(self) -> Report | None:
         """The latest report on the program as a whole."""

@@ -14,11 +14,10 @@ def test_a_recording_comes_back_as_written_and_is_private(tmp_path):
     for byte in "é\u2028".encode():
         recorder.output(bytes([byte]))
     recorder.resize(30, 100)
-    recorder.marker("idle")
     recorder.close()
     rows, columns, events = cast.read(path)
     assert (rows, columns, path.stat().st_mode & 0o777) == (24, 80, 0o600)
-    assert [event[1:] for event in events] == [("o", "é"), ("o", "\u2028"), ("r", "100x30"), ("m", "idle")]
+    assert [event[1:] for event in events] == [("o", "é"), ("o", "\u2028"), ("r", "100x30")]
 
 
 def test_a_file_saved_on_windows_works(tmp_path):
