@@ -5,7 +5,8 @@
 
 The user types drafts, opens menus, presses Esc, resizes and compacts. The model takes its time, fails, and opens
 dialogs, with a `--steer` or `--interrupt` aimed at the moment at which each opens. rsup's own reading of the state
-only paces the user: every verdict comes from the model's log, the terminal's screen or the file system.
+only paces the user: the verdicts come from the model's log, the terminal's screen and the file system. The store says
+what was sent, how often Enter was pressed on it, and whether its sender was told of a failure.
 """
 
 import argparse

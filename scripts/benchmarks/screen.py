@@ -41,8 +41,8 @@ def measure(options: Namespace) -> Rows:
         rows, columns, events = cast.read(path)
         data = UNKNOWN_TO_PYTE.sub("", "".join(event.data for event in events if event.code == "o")).encode()
         chunks = [data[start : start + 4096] for start in range(0, len(data), 4096)]
-        best = {"pyte": stock, "rsup": ours}
-        results = {name: min(timed(model, rows, columns, chunks) for _ in range(5)) for name, model in best.items()}
+        models = {"pyte": stock, "rsup": ours}
+        results = {name: min(timed(model, rows, columns, chunks) for _ in range(5)) for name, model in models.items()}
         seconds = {name: seconds[name] + results[name][0] for name in seconds}
         size, same = size + len(data), same + (results["pyte"][1] == results["rsup"][1])
     yield "recorded output (MB/s)", {name: size / 1e6 / spent for name, spent in seconds.items()}
