@@ -141,7 +141,7 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
         },
     )
     with closing(answers):
-        receipts = next(answers)["receipts"]
+        receipts = outcomes.await_receipts(answers)
         if wait is None:
             return outcomes.say_receipts(receipts, as_json)
         return outcomes.say_results(asker, receipts, answers, as_json)
@@ -168,14 +168,15 @@ def reply(words: tuple[str, ...], stdin: bool, file: str | None, as_json: bool) 
     target, text = (first, words[1:]) if certain or named else (None, words)
     body = read_body(text, stdin, file)
     try:
-        [answer] = caller().stream(sending.reply, body=body, target=target)
+        with closing(caller().stream(sending.reply, body=body, target=target)) as answers:
+            receipts = outcomes.await_receipts(answers)
     except RsupError as error:
         if target and not named:
             raise RsupError(
                 f'{error}. If {first} is part of the text, quote the whole text: rsup reply "text"'
             ) from None
         raise
-    outcomes.say_receipts(answer["receipts"], as_json)
+    outcomes.say_receipts(receipts, as_json)
 
 
 def resolve_verb(args: list[str]) -> tuple[str, click.Command, list[str]] | None:

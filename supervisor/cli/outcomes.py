@@ -11,6 +11,15 @@ FAILED = ("timed_out", "errored", "expired")
 INTERRUPTED = 130
 
 
+def await_receipts(answers: Generator[Json, None, None]) -> Sequence[Json]:
+    try:
+        receipts: Sequence[Json] = next(answers)["receipts"]
+    except KeyboardInterrupt:
+        say("rsup: the message may be stored already. Before you send it again, see: rsup message list --all", err=True)
+        sys.exit(INTERRUPTED)
+    return receipts
+
+
 def say_receipts(receipts: Sequence[Json], as_json: bool) -> None:
     if as_json:
         say_json(receipts)

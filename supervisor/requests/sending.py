@@ -48,7 +48,7 @@ def send(
     if force or not prefix:
         guards.require_user(context.caller, "--force" if force else "--no-from")
     conditions = _conditions(context, after, when)
-    compact_above = _threshold(smart_compact) if smart_compact else None
+    compact_above = None if smart_compact is None else _threshold(smart_compact)
     thread_id = None if thread is None else threads.find(store, thread).id
     audience = _audience(context, target, thread_id, channel, every, create)
     if wait and audience.selector == "@all":  # those that only have an inbox have no turns to wait for

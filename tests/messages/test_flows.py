@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from rsup.supervisor.store import mail
-from tests.team import RSUP, STANDIN, until
+from tests.team import RSUP, STANDIN, is_stopped, until
 
 
 def record_of(team, text):
@@ -49,6 +49,16 @@ def test_wait_prints_the_reply_and_exits_by_how_the_turn_ended(team):
     team.wait_status(record_of(team, "and this").id, "delivered")
     team.ok("stop", "st1")
     assert json.loads(waiting.communicate()[0])["st1"]["status"] == "stopped" and waiting.returncode == 1
+
+
+def test_ctrl_c_before_the_receipt_says_that_the_message_may_be_stored(team):
+    agent = team.start()
+    sender = team.popen("message", "st1", "--wait", "early", env={"RSUP_STOP_AT": "committed"})
+    until(lambda: is_stopped(sender.pid))
+    sender.send_signal(signal.SIGINT)
+    sender.send_signal(signal.SIGCONT)
+    assert "rsup message list --all" in sender.communicate()[1] and sender.returncode == 130
+    assert agent.wait_prompts(1) == ["[user] early"] and "early" in team.ok("message", "list", "--all")
 
 
 def test_waiting_for_several_and_for_a_turn_that_was_steered(team):

@@ -129,7 +129,7 @@ def test_smart_compact_says_when_it_cannot_tell(office):
     office.agent("cx1")
     [receipt] = office.json("message", "cx1", "--smart-compact", "70%", "x")
     assert "cannot be read" in receipt["warning"]
-    for above in ("0%", "101%", "lots"):
+    for above in ("0%", "101%", "lots", ""):
         office.refused(2, "message", "cx1", "--smart-compact", above, "x")
 
 
