@@ -3,7 +3,9 @@
 import contextlib
 import json
 import os
+import re
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -13,8 +15,9 @@ import psutil
 
 from rsup.config.paths import Roster
 from rsup.supervisor.messages import presence, roll
-from rsup.supervisor.store import mail, peers
+from rsup.supervisor.store import events, mail, peers
 from rsup.supervisor.store.db import Store
+from rsup.vt.emulator import Emulator
 from tests.rig.sandbox import Sandbox
 from tests.rig.terminal import Terminal, colour_replies
 
@@ -45,6 +48,28 @@ def is_gone(pid):
 
 def is_stopped(pid):
     return psutil.Process(pid).status() == psutil.STATUS_STOPPED
+
+
+def is_asleep(pid):
+    return psutil.Process(pid).status() == psutil.STATUS_SLEEPING
+
+
+def ended(terminal):
+    """The command's exit status and signal, once the terminal has also taken in all that it wrote."""
+    until(lambda: not terminal.child.isalive() and not terminal._reader.is_alive(), explain=terminal.text)
+    return terminal.child.exitstatus, terminal.child.signalstatus
+
+
+def replayed(terminal, rows=30, columns=100):
+    emulator = Emulator(rows, columns)
+    emulator.scan(bytes(terminal.raw))
+    emulator.catch_up()
+    return emulator
+
+
+def notifications(terminal):
+    found = re.findall(rb"\x1b\]9;rsup: (.*?)(?:\x07|\x1b\\)", bytes(terminal.raw))
+    return [text.decode() for text in found]
 
 
 def terminal_of(pid):
@@ -104,6 +129,13 @@ class StandIn(Member):
     def prompts(self):
         return [event["text"] for event in self.events("prompt")]
 
+    def answers(self):
+        return [event["text"] for event in self.events("answer")]
+
+    def send(self, text):
+        """`rsup send`, up to the record of its delivery: until then, it is the reason why other mail waits."""
+        self.team.wait_status(self.team.json("send", self.name, text)["message_id"], "delivered")
+
     def begin(self, command):
         """Have the agent run a shell command. Returns what waits for its `stdout`, `stderr` and `code`."""
         script, before = self.team.path("command.sh"), len(self.events("run"))
@@ -117,7 +149,7 @@ class StandIn(Member):
     def hold(self):
         """Start a turn. Returns what ends it."""
         release = self.team.path("release")
-        self.team.ok("send", self.name, f"{{hold {release}}}")
+        self.send(f"{{hold {release}}}")
         self.wait_state("working")
         return release.touch
 
@@ -206,6 +238,21 @@ class Team:
             explain=lambda: self.run("message", "show", message_id).stdout + self.faults(),
         )
 
+    def wait_recorded(self, name, state):
+        """A supervisor answers with a new state a moment before it writes the event."""
+
+        def recorded():
+            with self.store() as store:
+                return [event.what for event in events.after(store, 0) if event.peer == name and not event.message_id]
+
+        until(lambda: recorded()[-1:] == [state], explain=lambda: repr(recorded()))
+
+    def freeze(self, supervisor):
+        """Stop a supervisor at a moment when it does not hold the store's lock."""
+        with self.store() as store, store.writing(durable=False):
+            os.kill(supervisor, signal.SIGSTOP)
+            until(lambda: is_stopped(supervisor))
+
     def terminal(self, *argv, env=None, cwd=None, **options):
         """Any command, in a terminal of its own."""
         self._terminals.append(Terminal(list(map(str, argv)), self.env | (env or {}), cwd or self.project, **options))
@@ -221,6 +268,7 @@ class Team:
             before = self.running()
             terminal = self.terminal(RSUP, *words, env=env, cwd=cwd, **options)
             agent = StandIn(self, self.newcomer(before, terminal), terminal, log)
+            terminal.wait(lambda: terminal.raw)  # the client relays, so its terminal is raw
         if state:
             agent.wait_state(state)
         return agent
@@ -252,10 +300,19 @@ class Team:
         """What the supervisors logged."""
         return "".join(log.read_text() for log in self.home.glob("**/peers/*/log"))
 
+    def _kill_all(self):
+        """Whether there was anything to kill."""
+        found = [
+            process
+            for process in psutil.process_iter(["environ"])
+            if (process.info["environ"] or {}).get("RSUP_HOME") == str(self.home) and process.pid != os.getpid()
+        ]
+        for process in found:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        return bool(found)
+
     def close(self):
-        for process in psutil.process_iter(["environ"]):
-            if (process.info["environ"] or {}).get("RSUP_HOME") == str(self.home) and process.pid != os.getpid():
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    process.kill()
+        until(lambda: not self._kill_all())  # closing a terminal raises if its command is slow to die
         for thing in (*self._terminals, *self._sandboxes):
             thing.close()

@@ -59,6 +59,8 @@ def start(tmp_path):
 
     yield start
     for agent in started:
+        agent.child.kill(signal.SIGKILL)
+        agent.child.wait()  # `close` alone gives it a tenth of a second to die
         agent.child.close()
 
 

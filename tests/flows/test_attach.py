@@ -7,8 +7,7 @@ import termios
 
 import pytest
 
-from rsup.vt.emulator import Emulator
-from tests.team import RSUP, is_gone, terminal_of, until
+from tests.team import RSUP, ended, is_gone, notifications, replayed, terminal_of, until
 
 PREFIX = "\x1c"
 # Sets many modes, draws in colour, and then logs its keys and its size.
@@ -25,13 +24,6 @@ while True:
 """
 
 
-def replayed(terminal, rows=30, columns=100):
-    emulator = Emulator(rows, columns)
-    emulator.scan(bytes(terminal.raw))
-    emulator.catch_up()
-    return emulator
-
-
 def look(emulator):
     view = emulator.view()
     return view.runs(1), view.cursor, view.title, emulator.screen.pen, emulator.modes
@@ -45,9 +37,9 @@ def attach(team, name, shown="stand-in ·", **options):
 
 def left_clean(terminal, note):
     terminal.wait(note)
-    until(lambda: not terminal.child.isalive())
+    status, _ = ended(terminal)
     emulator, is_cooked = replayed(terminal), termios.tcgetattr(terminal.child.fd)[3] & termios.ICANON
-    return (terminal.child.exitstatus, emulator.undo(), emulator.title, bool(is_cooked)) == (0, b"", "", True)
+    return (status, emulator.undo(), emulator.title, bool(is_cooked)) == (0, b"", "", True)
 
 
 def attached(team):
@@ -111,22 +103,22 @@ def test_the_prefix_key_switches_to_the_next_a_named_or_a_needy_agent(team):
         terminal.wait(f"● I am {shown}")
     terminal.type("\x1dsnobody\r")
     terminal.wait("no other running agent is named nobody")
-    team.ok("send", "st3", "{ask}")
+    others[1].send("{ask}")
     others[1].wait_state("prompt")
     terminal.type("\x1da")
     terminal.wait("Do you want to proceed")
     terminal.type("2")
-    assert others[1].wait(lambda: others[1].events("answer"))[0]["text"] == "No"
+    assert others[1].wait(others[1].answers) == ["No"]
     assert attached(team) == ["st3"]
     assert [len(agent.prompts()) for agent in (first, *others)] == [1, 1, 2]
     terminal.type("/exit 4\r")
-    until(lambda: not terminal.child.isalive())
-    assert (terminal.child.exitstatus, replayed(terminal).undo()) == (4, b"")
+    assert (ended(terminal), replayed(terminal).undo()) == ((4, None), b"")
 
 
 def test_a_second_attach_takes_over_and_closing_it_only_detaches(team):
     agent = team.start()
     agent.terminal.type("half a ")
+    agent.terminal.wait("half a")
     second = attach(team, "st1", "half a")
     assert left_clean(agent.terminal, "st1 was attached in another terminal")
     second.type("thought\r")
@@ -174,8 +166,8 @@ def test_the_user_is_told_of_an_agent_that_nobody_looks_at(team):
     team.configure('run.notifications = "osc9"')
     watched, hidden = team.start(), team.start(detached=True)
 
-    def told(terminal=watched.terminal):
-        return [part.partition(b"\x1b")[0].decode() for part in terminal.raw.split(b"\x1b]9;rsup: ")[1:]]
+    def told():
+        return notifications(watched.terminal)
 
     watched.terminal.type("{ask}\r")
     watched.wait_state("prompt")
@@ -194,4 +186,4 @@ def test_the_user_is_told_of_an_agent_that_nobody_looks_at(team):
     shell.type(f"2{PREFIX}d")
     shell.wait("detached from st1")
     team.ok("send", "st1", "{ask}")
-    assert until(lambda: told(shell)) == ["st1 is asking you something"]
+    assert until(lambda: notifications(shell)) == ["st1 is asking you something"]

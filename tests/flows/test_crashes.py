@@ -26,11 +26,12 @@ def test_kill_9_at_each_step_of_a_delivery(team, victim, step):
     agent = team.start(env={"RSUP_STOP_AT": step})
     peer = agent.peer()
     pids = {"supervisor": peer["supervisor_pid"], "agent": peer["pid"], "client": agent.terminal.child.pid}
+    leader = psutil.Process(pids["agent"]).ppid()
     sender = team.popen("message", "st1", "precious")
     until(lambda: is_stopped(pids["supervisor"]))
     os.kill(pids[victim], signal.SIGKILL)
     if victim != "supervisor":
-        until(lambda: is_gone(pids[victim]))
+        until(lambda: is_gone(leader if victim == "agent" else pids[victim]))  # the leader reports the agent's end
         os.kill(pids["supervisor"], signal.SIGCONT)
     agent.wait_state("exited")
     until(lambda: is_gone(pids["agent"]))
@@ -63,7 +64,7 @@ def test_a_stopped_supervisor_holds_up_no_command_and_loses_no_mail(team):
     stuck, other = team.start(), team.start(detached=True)
     supervisor = stuck.peer()["supervisor_pid"]
     stuck.wait_free()
-    os.kill(supervisor, signal.SIGSTOP)
+    team.freeze(supervisor)
     assert [peer["state"] for peer in team.json("peers")] == ["unknown", "idle"]
     assert "does not answer" in team.message("st1", "patience")["reason"]
     for words in (["send", "st1", "never"], ["capture", "st1"], ["explain", "st1"], ["answer", "st1", "1"]):
@@ -88,7 +89,7 @@ def test_a_deleted_socket_comes_back(team):
 
 def test_a_stale_socket_goes_only_once_nobody_holds_it(team):
     peer = team.start(detached=True).peer()
-    os.kill(peer["supervisor_pid"], signal.SIGSTOP)
+    team.freeze(peer["supervisor_pid"])
     team.ok("peers")
     assert os.path.exists(peer["socket"])
     os.kill(peer["supervisor_pid"], signal.SIGKILL)

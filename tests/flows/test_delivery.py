@@ -5,11 +5,12 @@ import re
 import signal
 import stat
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
-from tests.team import RSUP, is_stopped, terminal_of, until
+from tests.team import RSUP, is_asleep, is_stopped, notifications, terminal_of, until
 
 REPORTER = r"""
 import sys
@@ -20,10 +21,6 @@ while True:
     report("working")
     print(line, file=open(sys.argv[1], "a"), flush=True)
 """
-
-
-def notifications(terminal):
-    return re.findall(r"\x1b\]9;(.*?)(?:\x07|\x1b\\)", terminal.raw.decode(errors="replace"))
 
 
 @pytest.mark.parametrize("arguments", [[], ["--no-reports"]])
@@ -91,13 +88,13 @@ def test_mail_waits_behind_a_draft_and_the_user_is_told_once(team):
 @pytest.mark.parametrize("opener", ["{ask}", "/model"])
 def test_mail_never_answers_a_dialog_or_a_menu(team, opener):
     agent = team.start()
-    team.ok("send", "st1", opener)
+    agent.send(opener)
     agent.wait_state("prompt")
     receipt = team.message("st1", "hello")
     assert receipt["reason"].startswith("prompt")
     agent.terminal.type("2")
     team.wait_status(receipt["message_id"], "delivered")
-    assert [event["text"] for event in agent.events("answer")] in (["No"], ["Large"])
+    assert agent.answers() in (["No"], ["Large"])
 
 
 def test_the_agents_own_shell_mode_holds_mail(team):
@@ -112,10 +109,11 @@ def test_after_esc_mail_waits_for_the_user_and_then_flows(team):
     agent = team.start()
     agent.hold()
     receipt = team.message("st1", "next")
+    pressed_at = time.time()
     agent.terminal.type("\x1b")
     agent.wait(lambda: "stopped a turn" in agent.status().hold)
     team.wait_status(receipt["message_id"], "delivered")
-    assert agent.events("prompt")[1]["time"] - agent.events("interrupt")[0]["time"] > 2
+    assert agent.events("interrupt") and agent.events("prompt")[1]["time"] - pressed_at > 3
 
 
 def test_the_sender_is_told_when_esc_throws_its_message_back(team):
@@ -141,26 +139,28 @@ def test_keys_typed_during_a_delivery_follow_it_unmixed(team):
 @pytest.mark.parametrize("step", ["claimed", "pasted", "sent"])
 def test_a_dialog_that_opens_in_mid_delivery_is_not_answered(team, step):
     agent = team.start(env={"RSUP_STOP_AT": step})
-    supervisor, release = agent.peer()["supervisor_pid"], team.path("release")
+    peer, release = agent.peer(), team.path("release")
+    supervisor = peer["supervisor_pid"]
     agent.terminal.type(f"{{hold {release}}} {{ask}}\r")
     agent.wait_state("working")
     sender = team.popen("message", "st1", "--steer", "change course")
     until(lambda: is_stopped(supervisor))
     release.touch()
-    agent.wait(lambda: agent.events("dialog"))
+    agent.wait(lambda: agent.events("dialog") and is_asleep(peer["pid"]))  # it logs the dialog before it draws it
     os.kill(supervisor, signal.SIGCONT)
     agent.wait_state("prompt")
     agent.terminal.type("2mine")  # the answer, and straight after it a draft
     agent.terminal.wait("❯ mine$")
     agent.terminal.type("\r")
     assert agent.wait_prompts(3)[1:] == ["mine", "[user] change course"]
-    assert [event["text"] for event in agent.events("answer")] == ["No"]
+    assert agent.answers() == ["No"]
     sender.communicate()
 
 
 def test_a_program_with_no_profile_is_unknown_and_never_typed_into(team):
     terminal = team.terminal(RSUP, "run", "sh", "-c", "echo ready; exec cat")
     terminal.wait("ready")
+    until(lambda: "no profile" in team.status_of("sh1").detail)  # output is relayed while the supervisor still loads
     receipt = team.message("sh1", "hello")
     assert (receipt["status"], receipt["remedy"]) == ("queued", "rsup explain sh1")
     assert "no profile" in receipt["reason"] and "hello" not in terminal.text()
@@ -169,8 +169,10 @@ def test_a_program_with_no_profile_is_unknown_and_never_typed_into(team):
 
 
 def test_a_program_with_no_profile_gets_mail_if_it_reports_its_state(team):
-    terminal = team.terminal(RSUP, "run", "--name", "tool", sys.executable, "-c", REPORTER, log := team.path("log"))
+    (log := team.path("log")).touch()
+    terminal = team.terminal(RSUP, "run", "--name", "tool", sys.executable, "-c", REPORTER, log)
     terminal.wait(">")
+    until(lambda: team.status_of("tool").state == "idle")
     terminal.type("mine")
     terminal.wait("> mine")
     receipt = team.message("tool", "hello")

@@ -63,11 +63,11 @@ def test_a_report_does_not_outlast_the_program_that_sent_it(team):
 
 def test_text_forced_into_a_dialog_is_not_called_delivered(team):
     agent = team.start()
-    team.ok("send", "st1", "{ask}")
+    agent.send("{ask}")
     agent.wait_state("prompt")
     team.run("message", "st1", "--force", "regardless")
     until(lambda: team.json("message", "list")[-1]["status"] == "timed_out")
-    assert agent.wait(lambda: agent.events("answer"))[0]["text"] == "Yes"
+    assert agent.wait(agent.answers) == ["Yes"]
 
 
 def test_a_command_waits_for_rest_where_the_agent_would_refuse_it(team):

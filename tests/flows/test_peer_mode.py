@@ -21,6 +21,7 @@ def cells(terminal):
 def test_the_line_is_sent_and_the_screen_is_as_the_agent_drew_it(pair, keys, gap):
     first, second = pair
     first.terminal.wait("stand-in · ready")
+    first.terminal.wait(lambda: not first.terminal.screen.cursor.hidden)  # the end of the frame
     before = cells(first.terminal)
     first.terminal.type(keys, gap)
     first.terminal.wait(r"\[sent to #st2\]")

@@ -1,16 +1,11 @@
 """Looking at agents and acting on them from outside: capture, asks, answer, wait, events, stop and --create."""
 
 import json
-import os
 import signal
 
 import psutil
 
 from tests.team import RSUP, is_gone, until
-
-
-def answers(agent):
-    return [event["text"] for event in agent.events("answer")]
 
 
 def refusal(done):
@@ -21,11 +16,13 @@ def test_a_script_can_follow_a_dialog_and_answer_it(team):
     agent = team.start(detached=True)
     assert team.ok("asks") == "No dialog is open.\n"
     assert refusal(team.run("answer", "st1", "1")) == (1, "no dialog is open, so no")
+    team.wait_recorded("st1", "idle")
     following = team.popen("events", "--follow", "--json", "-n", "1")
     assert json.loads(following.stdout.readline())["state"] == "idle"
     waiting = team.popen("wait", "st1", "--until", "prompt", "--until", "failed")
     team.message("st1", "{ask}")
     assert (waiting.communicate()[0], waiting.returncode) == ("st1 is prompt\n", 0)
+    team.wait_recorded("st1", "prompt")
     late = team.run("wait", "st1", "--until", "idle", "--timeout", "0.1s")
     assert (late.returncode, late.stderr) == (124, "st1 is still prompt\n")
 
@@ -34,10 +31,10 @@ def test_a_script_can_follow_a_dialog_and_answer_it(team):
     assert team.ok("asks", "st1") == "st1: Do you want to proceed?\n  1. Yes\n  2. No\n"
     assert refusal(team.run("answer", "st1", "3")) == (2, "'3' is not exactly one o")
     assert team.ok("answer", "st1", "n") == "st1: Do you want to proceed? → No\n"
-    assert answers(agent) == ["No"]
+    assert agent.answers() == ["No"]
 
+    team.wait_recorded("st1", "idle")
     waiting = team.popen("wait", "st1", "--until", "prompt")
-    agent.wait_state("idle")
     team.ok("stop", "st1")
     assert (waiting.communicate()[1], waiting.returncode) == ("rsup: st1 has exited\n", 1)
     events = []
@@ -67,7 +64,7 @@ def test_only_the_dialog_that_was_shown_is_answered_and_only_once(team):
     [second] = team.json("asks")
     racing = [team.popen("answer", "st1", "yes", "--dialog", second["dialog"]) for _ in range(3)]
     assert sorted(process.communicate() and process.returncode for process in racing) == [0, 1, 1]
-    assert answers(agent) == ["No", "Yes"]
+    assert agent.answers() == ["No", "Yes"]
 
 
 def test_stop_is_polite_then_firm_and_leaves_no_process(team):
@@ -87,10 +84,11 @@ def test_stop_is_polite_then_firm_and_leaves_no_process(team):
 
     def started():
         found = set().union(*map(processes_of, ("polite", "stubborn", "frozen")))
-        return found if sum(process.name() == "sleep" for process in found) == 5 else None
+        sleeps = {process for process in psutil.process_iter(["name"]) if process.info["name"] == "sleep"}
+        return found if len(found & sleeps) == 5 else None
 
     doomed = until(started)
-    os.kill(peers["frozen"]["supervisor_pid"], signal.SIGSTOP)
+    team.freeze(peers["frozen"]["supervisor_pid"])
     assert team.ok("stop", "polite", "stubborn", "frozen", "polite").split()[::2] == ["polite", "stubborn", "frozen"]
     assert [process for process in doomed if not is_gone(process.pid)] == []
     assert (said.read_text(), team.running()) == ("goodbye\n", {"spared"})
@@ -102,8 +100,8 @@ def test_stop_all_finishes_from_a_shell_that_it_ends(team):
     team.ok("run", "-d", "sh", "-c", f"(setsid sh -c 'echo $$ >{(file := team.path('pid'))}; exec sleep 100' &); cat")
     shell = team.terminal(RSUP, "run", "sh", "-i", env={"PS1": "prompt$ "})
     shell.wait("prompt")
-    shell.type("rsup stop --all\r")
     loose = int(until(lambda: file.exists() and file.read_text()))
+    shell.type("rsup stop --all\r")
     until(lambda: is_gone(loose) and not team.running() and not shell.child.isalive())
 
 

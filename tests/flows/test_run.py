@@ -8,9 +8,8 @@ import termios
 import psutil
 import pytest
 
-from rsup.vt.emulator import Emulator
 from rsup.vt.modes import Modes
-from tests.team import RSUP, STANDIN, is_gone, is_stopped, until
+from tests.team import RSUP, STANDIN, ended, is_gone, is_stopped, replayed, until
 
 RAW = "import os, sys, tty; tty.setraw(0); os.write(1, b'ready\\r\\n'); "
 
@@ -19,15 +18,12 @@ def run_python(team, code, *arguments, **options):
     return team.terminal(RSUP, "run", sys.executable, "-c", code, *arguments, **options)
 
 
-def ended(terminal):
-    until(lambda: not terminal.child.isalive(), explain=terminal.text)
-    return terminal.child.exitstatus, terminal.child.signalstatus
-
-
 def modes_of(terminal):
-    emulator = Emulator(30, 100)
-    emulator.scan(bytes(terminal.raw))
-    return emulator.modes
+    return replayed(terminal).modes
+
+
+def is_suspended(shell, client):
+    return is_stopped(client) and os.tcgetpgrp(shell.child.fd) != client
 
 
 def in_shell(team):
@@ -47,7 +43,6 @@ def test_every_byte_of_output_arrives_unchanged(team):
     (file := team.path("output")).write_bytes(data)
     terminal = run_python(team, RAW + "sys.stdout.buffer.write(open(sys.argv[1], 'rb').read())", file)
     assert ended(terminal) == (0, None)
-    until(lambda: b"\x18end" in terminal.raw)
     assert terminal.raw.startswith(b"ready\r\n" + data)
 
 
@@ -64,7 +59,6 @@ def test_every_key_arrives_unchanged(team):
 def test_a_program_that_cleans_up_gets_no_byte_added(team):
     terminal = team.terminal(RSUP, "run", "printf", r"\033[?1049h\033[31mx\033[0m\033[?1049l")
     assert ended(terminal) == (0, None)
-    until(lambda: terminal.raw.endswith(b"l"))
     assert terminal.raw == b"\x1b[?1049h\x1b[31mx\x1b[0m\x1b[?1049l"
 
 
@@ -131,11 +125,12 @@ def test_suspending_cleans_up_holds_mail_and_fg_restores(team, how):
     shell, peer, is_clean = in_shell(team)
     before, client = modes_of(shell), os.tcgetpgrp(shell.child.fd)
     shell.type("\x1a") if how == "ctrl-z" else os.kill(peer["pid"], signal.SIGSTOP)
-    until(lambda: is_stopped(client) and is_clean())
+    until(lambda: is_suspended(shell, client) and is_clean())
     receipt = team.message("st1", "later")
     assert (receipt["status"], receipt["reason"]) == ("queued", "shell: the agent is suspended")
     shell.type("fg\r")
     team.wait_status(receipt["message_id"], "delivered")
+    shell.wait(r"> \[user\] later")
     assert modes_of(shell).undo() == before.undo() != Modes().undo()
 
 
@@ -188,7 +183,7 @@ def test_kill_ends_a_suspended_job(team):
     shell, peer, is_clean = in_shell(team)
     client = os.tcgetpgrp(shell.child.fd)
     shell.type("\x1a")
-    until(lambda: is_stopped(client) and is_clean())
+    until(lambda: is_suspended(shell, client) and is_clean())
     for number in (signal.SIGTERM, signal.SIGCONT):  # as `kill %1` does
         os.killpg(client, number)
     until(lambda: is_gone(peer["pid"]) and is_gone(client))

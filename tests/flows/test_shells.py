@@ -7,7 +7,7 @@ import signal
 import psutil
 import pytest
 
-from tests.team import RSUP, STANDIN, Real, StandIn, is_gone, is_stopped, until
+from tests.team import RSUP, STANDIN, Real, StandIn, is_asleep, is_stopped, until
 
 SHELLS = {"bash": ["--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
 
@@ -15,8 +15,9 @@ SHELLS = {"bash": ["--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
 def start_shell(team, shell="bash", **options):
     if not shutil.which(shell):
         pytest.skip(f"{shell} is not installed")
+    before = team.running()
     terminal = team.terminal(RSUP, "run", "--name", "desk", shell, *SHELLS[shell], **options)
-    desk = StandIn(team, team.newcomer(set(), terminal), terminal, team.path("log"))
+    desk = StandIn(team, team.newcomer(before, terminal), terminal, team.path("log"))
     wait_for(desk, f"{shell} is at its prompt")
     return desk
 
@@ -34,7 +35,7 @@ def test_mail_waits_at_the_prompt_and_goes_in_once_an_agent_starts(team, shell):
     wrapper.chmod(0o755)
     desk.terminal.type(f"{wrapper}\r")
     assert desk.wait_prompts(1) == ["[user] touch pwned"]
-    assert desk.peer()["kind"] == "standin"
+    desk.wait(lambda: desk.peer()["kind"] == "standin")
     desk.wait_free()
     desk.terminal.type("\x04")
     wait_for(desk, f"{shell} is at its prompt")
@@ -62,10 +63,8 @@ def test_an_agent_comes_back_from_ctrl_z_inside_the_shell(team):
 
 
 def test_a_command_at_the_prompt_is_the_users_and_the_agents_is_the_agents(team):
-    other = team.start(detached=True)
-    terminal = team.terminal(RSUP, "run", "--name", "desk", "bash", "--norc")
-    desk = StandIn(team, team.newcomer({"st1"}, terminal), terminal, team.path("log"))
-    terminal.type(f"echo one | rsup message st1 --stdin; {STANDIN} --log {desk.log}\r")
+    other, desk = team.start(detached=True), start_shell(team)
+    desk.terminal.type(f"echo one | rsup message st1 --stdin; {STANDIN} --log {desk.log}\r")
     assert other.wait_prompts(1) == ["[user] one"]
     desk.wait_state("idle")
     desk.run("rsup message st1 two")
@@ -82,13 +81,13 @@ def test_an_agent_that_dies_in_mid_delivery_leaves_no_line_to_the_shell(team, st
     sender = team.popen("message", "desk", "; touch pwned")
     until(lambda: is_stopped(peer["supervisor_pid"]))
     agent.kill()
-    until(lambda: is_gone(agent.pid))
+    until(lambda: not agent.is_running() and is_asleep(peer["pid"]))  # the shell has reaped it, and reads keys
     os.kill(peer["supervisor_pid"], signal.SIGCONT)
     wait_for(desk, "bash is at its prompt")
     team.wait_status(sender.communicate()[0].split()[0], "queued")
     desk.terminal.type("touch done\r")
     desk.wait((team.project / "done").exists)
-    assert not (team.project / "pwned").exists()
+    assert not list(team.project.glob("pwned*"))  # a line that was left would run as `touch pwnedtouch done`
 
 
 @pytest.mark.real

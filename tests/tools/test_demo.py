@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from tests.team import RSUP, is_gone, until
+from tests.team import RSUP, ended, is_gone, until
 
 
 @pytest.fixture
@@ -52,8 +52,7 @@ def test_ctrl_c_ends_the_demo_and_leaves_nothing(team, temporary, moment):
     terminal = team.terminal(RSUP, "demo", rows=60)
     terminal.wait("1\\. Yes" if "dialog" in moment else lambda: processes_in(temporary))
     terminal.type("\x03")
-    until(lambda: not terminal.child.isalive())
-    assert terminal.child.exitstatus == 128 + signal.SIGINT
+    assert ended(terminal) == (128 + signal.SIGINT, None)
     assert "Traceback" not in terminal.text()
     assert_nothing_is_left(team, temporary)
 

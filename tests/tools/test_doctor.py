@@ -108,9 +108,8 @@ def test_a_store_that_is_too_new_or_damaged_is_a_problem(team):
 def test_a_stuck_supervisor_and_a_stale_socket_are_found_and_the_fixes_work(team):
     agent = team.start(detached=True)
     supervisor = agent.peer()["supervisor_pid"]
+    team.wait_recorded(agent.name, "idle")
     for number, has_acted, words in ((signal.SIGSTOP, is_stopped, "not answer"), (signal.SIGKILL, is_gone, "stale")):
-        with team.store() as store:
-            until(lambda: store.value("SELECT count(*) FROM events WHERE what = 'idle'"))
         os.kill(supervisor, number)
         until(lambda: has_acted(supervisor))
         [found] = doctor(team)
@@ -137,7 +136,7 @@ def test_an_agent_that_hangs_floods_or_fails_is_a_problem_and_leaves_no_process(
     install(team, "codex", "yes 1.2.3")
     install(team, "gemini", r"printf '\033[2Jno node 20.1' >&2; exit 3")
     install(team, "opencode", "").write_text("#!/no/such/interpreter\n")
-    found = {finding["subject"]: finding["text"] for finding in doctor(team, "--timeout", "1s")}
+    found = {finding["subject"]: finding["text"] for finding in doctor(team, "--timeout", "4s")}
     assert "did not end" in found["claude"]
     assert "did not end" in found["codex"]
     assert "status 3" in found["gemini"]

@@ -95,6 +95,7 @@ def test_messages_are_sent_read_steered_and_canceled_and_are_never_markup(team, 
         await desk.sees("queued +third")
         await desk.press("x")
         await desk.sees(f"{second} canceled")
+        await desk.sees(r"^> .* canceled +\[b\]bold")  # the list learns of it after the note
         await desk.press("x")
         await desk.sees("Select a queued message")
         await desk.press("up", "t")
@@ -110,7 +111,7 @@ def test_only_the_dialog_that_was_shown_is_answered(team, drive):
 
     def ask():
         agent.wait_free()
-        team.ok("send", agent.name, "{ask}")
+        agent.send("{ask}")
         agent.wait_state("prompt")
 
     async def scenario(desk):
@@ -129,7 +130,7 @@ def test_only_the_dialog_that_was_shown_is_answered(team, drive):
         await desk.sees("st1 asks")
         await desk.press("enter", "down", "down", "enter")
         await desk.sees("→ No")
-        assert [event["text"] for event in agent.events("answer")] == ["No", "No"]
+        assert agent.answers() == ["No", "No"]
 
     drive(scenario)
 
@@ -140,7 +141,7 @@ def test_a_stuck_supervisor_is_shown_while_the_rest_works_and_unsent_text_is_kep
 
     async def scenario(desk):
         await desk.sees(r"^> +st1 (?s:.*)stand-in · ready")
-        os.kill(supervisor, signal.SIGSTOP)
+        team.freeze(supervisor)
         await desk.sees(r"^> ! st1 +standin +stuck(?s:.*)^st1's supervisor does not answer")
         await desk.press("s", *"hi", "enter")
         await desk.sees("did not answer in time")
@@ -158,6 +159,7 @@ def test_a_quiet_roster_is_not_polled_and_titles_are_never_markup(team, drive, m
     monkeypatch.setattr(looking, "list_peers", lambda context: looks.append(1) or list_peers(context))
     team.ok("run", "-d", "--name", "odd", "sh", "-c", r"printf '\033]0;[/] [b]t\007[/]shown'; sleep 600")
     until(lambda: team.status_of("odd").title)
+    team.wait_recorded("odd", "unknown")
 
     async def scenario(desk):
         await desk.sees(r"odd .* \[/\] \[b\]t(?s:.*)^\[/\]shown")

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.team import RSUP, until
+from tests.team import RSUP, ended
 
 COLOUR = re.compile(rb"\x1b\[(?:\d+;)*(?:[34][0-8]|9[0-7]|10[0-7])[;m]")
 DETACH = "\x1cd"
@@ -25,6 +25,7 @@ def test_it_works_without_colour_notifies_attaches_comes_back_and_quits_clean(te
     top = team.terminal(RSUP, "top", env={"NO_COLOR": "1"}, rows=24, cols=80)
     top.wait(r"stand-in · ready(?s:.*)q quit")
     top.type("j")
+    top.wait(r"^> +st2 ")
     team.ok("send", agent.name, "{ask}")
     top.wait(r"^> ! st2 (?s:.*)❯ 1\. Yes")
     top.wait(lambda: b"\x1b]9;rsup: st2 is asking you something\x1b\\" in top.raw)
@@ -48,9 +49,10 @@ def test_it_works_without_colour_notifies_attaches_comes_back_and_quits_clean(te
     assert not COLOUR.search(top.raw[back:])
     top.type("kmquick as a flash\r")  # in one burst, as over a slow link
     top.wait("st1 +delivered +quick as a flash")
+    team.wait_recorded("st1", "idle")
+    top.wait(r"^> +st1 +standin +idle(?s:.*)st1 +said +ack")  # on quitting, it waits only briefly for a look to end
     top.type("q")
-    until(lambda: not top.child.isalive())
-    assert top.child.exitstatus == 0
+    assert ended(top) == (0, None)
     assert top.raw.rfind(b"\x1b[?1049l") > top.raw.rfind(b"\x1b[?1049h")
     assert not list(team.roster.watchers.iterdir())
 
@@ -59,8 +61,8 @@ def test_a_kill_leaves_the_terminal_clean(team):
     top = team.terminal(RSUP, "top")
     top.wait("No agent is running")
     top.child.kill(signal.SIGTERM)
-    top.wait(lambda: b"\x1b[?1049l" in top.raw and not top.child.isalive())
-    assert top.child.exitstatus == 128 + signal.SIGTERM
+    assert ended(top) == (128 + signal.SIGTERM, None)
+    assert b"\x1b[?1049l" in top.raw
 
 
 @pytest.mark.real
