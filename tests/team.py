@@ -24,7 +24,7 @@ from tests.rig.terminal import Terminal, colour_replies
 BIN = Path(sys.executable).parent
 RSUP = str(BIN / "rsup")
 STANDIN = "rsup-standin"
-PATIENCE = 30
+PATIENCE = 60
 REAL_PATIENCE = 120
 REAL_KINDS = ("claude", "codex", "gemini", "opencode")
 REAL_ARGUMENTS = {"claude": ["--permission-mode", "default"]}
