@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import trio
 
@@ -27,6 +28,7 @@ STEADY = 0.08  # without status reports, how long the screen must rest before th
 TRANSCRIPT_PATIENCE, TRANSCRIPT_POLL = 2.0, 0.02
 IN_TURN_POLL = 0.25
 UNSEEN_TURN_POLLS = (0.25, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 14.0)  # pauses; after the last, a quiet agent wakes nothing
+SURE_POLLS = 3  # of those, after any sign of activity
 CATCH_UP_TIME = 0.4
 THROWBACK_TIME = 1.0
 NEVER_BEGAN = "the agent was not seen to start work on it"
@@ -41,7 +43,7 @@ class Turns:
         self._peer_id, self._ledger, self._follower = peer_id, ledger, follower
         self._observer, self._keyboard = observer, keyboard
         self._open: OpenTurn | None = None
-        self._began = 0.0  # by the monotonic clock
+        self._began = self._ended = 0.0  # by the monotonic clock
         self._collecting = False
         self._starts = 0
 
@@ -114,14 +116,22 @@ class Turns:
         def stirred() -> bool:
             return self._has_begun or follower.outdated or (observer.state in RESTING and signs() != seen)
 
-        seen, pauses = signs(), iter([0.0])
+        seen = signs()
+        pauses: Iterator[float] = chain([0.0], self._pauses(sure=0))
         while True:
             if await observer.read.until(stirred, next(pauses, math.inf)):
                 if self._has_begun:
                     return
-                seen, pauses = signs(), iter(UNSEEN_TURN_POLLS)
+                seen, pauses = signs(), self._pauses(SURE_POLLS)
             if await follower.read() and not self._has_begun and observer.state in RESTING:
                 await self._record_unseen()
+
+    def _pauses(self, sure: int) -> Iterator[float]:
+        """Past the first `sure`, only if a prompt has no answer, or the user pressed Enter since the last seen turn."""
+        for index, pause in enumerate(UNSEEN_TURN_POLLS):
+            if index >= sure and not (self._follower.entries or self._keyboard.submitted_at > self._ended):
+                return
+            yield pause
 
     async def _record_unseen(self) -> None:
         entries = self._follower.entries
@@ -192,7 +202,7 @@ class Turns:
         observer, ended_at = self._observer, time.time()
         has_reply = seen in ("completed", "failed") and not now.is_command
         shown = last_reply(observer.view, observer.profile) if has_reply else ""
-        self._open = None
+        self._open, self._ended = None, time.monotonic()
         self._starts, self._collecting = observer.starts, any(message.wait for message in now.messages)
         self.recording = True
         observer.read.fire()
