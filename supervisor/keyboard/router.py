@@ -17,8 +17,6 @@ from rsup.supervisor.keyboard.view import Line
 from rsup.vt.keys import Decoder, Event, Kind
 from rsup.vt.sequences import ESC
 
-__all__ = ["Context", "Line", "Router", "parse_prefix"]
-
 # What is never rsup's, and what it says of the focus.
 NOT_KEYS = {Kind.MOUSE: None, Kind.ANSWER: None, Kind.MODIFIER: None, Kind.FOCUS_IN: True, Kind.FOCUS_OUT: False}
 # Past either bound, keys stop waiting for the outcome of a send.

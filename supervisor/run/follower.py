@@ -8,7 +8,8 @@ from rsup.supervisor import system
 from rsup.supervisor.run.boot import Booted
 from rsup.supervisor.run.ledger import Ledger
 from rsup.supervisor.run.observer import Observer
-from rsup.supervisor.state.transcript import Conversation, Entry
+from rsup.supervisor.state.transcript import Conversation
+from rsup.supervisor.state.transcript_rules import Entry
 from rsup.supervisor.store.db import Store
 
 

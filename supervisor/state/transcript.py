@@ -12,11 +12,9 @@ from rsup.config.profile import Profile
 from rsup.supervisor.state.transcript_rules import Entry, Reader, Recent
 from rsup.supervisor.state.transcript_sources import SOURCES
 
-__all__ = ["Conversation", "Entry"]
-
 
 class Conversation:
-    """It gives nothing that is older than `since`, or else than itself."""
+    """It gives no entry from before `since`, which is now unless given."""
 
     def __init__(
         self, profile: Profile | None, files: PeerFiles, cwd: Path, env: Mapping[str, str], since: float | None = None
