@@ -94,10 +94,13 @@ def reply(context: Context, *, body: bytes, target: str | None = None) -> Iterat
     whose = ("=", address.one(store, caller, target).id) if target else ("!=", caller.id)
     newest = (
         f"recipient_id = ? AND sender_id {whose[0]} ? AND kind IN ('message', 'reply') AND status = ?"
-        " AND (status = 'delivered' OR ready_at <= ?) ORDER BY seq DESC LIMIT 1"
+        " AND (status != 'queued' OR ready_at <= ?) ORDER BY seq DESC LIMIT 1"
     )
-    read, unread = ((caller.id, whose[1], status, time.time()) for status in ("delivered", "queued"))
-    last = mail.select(store, newest, *read) or mail.select(store, newest, *unread)
+    delivered, sent, unread = (
+        mail.select(store, newest, caller.id, whose[1], status, time.time())
+        for status in ("delivered", "sent", "queued")
+    )
+    last = sent or delivered or unread  # a quick agent answers before its supervisor has confirmed the delivery
     if not target:
         if not last:
             raise RsupError(f'nobody has written to {context.caller.name} yet; use `rsup message NAME "text"`')

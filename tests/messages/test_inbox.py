@@ -2,8 +2,10 @@
 
 import json
 
+from rsup.config.screen_rules import Typing
 from rsup.supervisor.messages import compose
 from rsup.supervisor.requests import inbox
+from rsup.supervisor.store import mail
 from rsup.supervisor.wire import last_terminal
 
 
@@ -87,6 +89,17 @@ def test_reply_answers_the_last_sender_that_was_read(office):
     one.read(), one.exit()
     office.ok("unregister", "one")
     assert "give a TARGET" in agent.refused(1, "reply", "hi")
+
+
+def test_a_reply_may_come_before_the_delivery_is_confirmed(office):
+    agent, one, two = office.agent("cx1"), office.agent("one"), office.agent("two")
+    one.send("cx1", "old")
+    agent.read()
+    two.send("cx1", "new")
+    [claimed], _ = compose.claim(office.store, agent.world().queue, Typing())
+    with office.store.writing():
+        mail.advance(office.store, claimed, "sent")
+    assert [receipt["to"] for receipt in agent.json("reply", "hi")] == ["two"]
 
 
 def test_a_thread_reaches_every_other_member_and_keeps_its_replies(office):
