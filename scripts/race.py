@@ -30,7 +30,8 @@ from tests.rig.model import strings
 from tests.team import Member, Team, until
 
 FAULTS = ("lost", "doubled", "altered", "out of order", "dialogs answered", "drafts lost", "drafts mixed", "stuck")
-NEEDS_APPROVAL = {"standin": "{ask}", "codex": "{ask}"}
+# The stand-in ignores an answer in its dialog's first instant: that is the window which docs/guarantees.md states.
+NEEDS_APPROVAL = {"standin": "{ask 0.1}", "codex": "{ask}"}
 DIALOG = r"Do you want to proceed|Would you like to run|Allow execution of|Permission required"
 MENU = r"(?i)select (a )?model"
 MENU_COMMAND = {"opencode": "/models"}

@@ -119,6 +119,8 @@ class Session:
                 self._draft += text
 
     def _choose(self, choice: Choice, key: str, text: str) -> None:
+        if self.turn and time.monotonic() < self.turn.deaf_until:
+            return
         numbers = [str(index + 1) for index in range(len(choice.options))]
         if key in ("up", "down"):
             self._choice = choice._replace(chosen=(choice.chosen + (1 if key == "down" else -1)) % len(numbers))

@@ -5,6 +5,7 @@
     {say TEXT}     reply with TEXT              {fail 429}    end in that HTTP error
     {tokens 900}   report that much context     {throwback}   on Esc, put the prompt back in the composer
     {linebreak}    take the first Enter for a line break
+    {ask 0.5}      open a dialog that ignores answers for half a second
 
 A turn is a generator that yields whenever it must wait, so the agent needs no thread, and closing it stops it.
 """
@@ -40,6 +41,7 @@ class Turn:
         self.error = ""
         self.tokens: int | None = None
         self.due: float | None = 0.0  # on the monotonic clock
+        self.deaf_until = 0.0  # the same
         self._steps = self._follow(directives, ran)
 
     def advance(self) -> bool:
@@ -63,6 +65,7 @@ class Turn:
                 case "hold":
                     yield from _hold(argument)
                 case "ask":
+                    self.deaf_until = time.monotonic() + float(argument or 0)
                     yield Wait(None)
                 case "run":
                     result = yield from _run(argument)

@@ -95,6 +95,11 @@ def test_a_dialog_takes_the_keys_and_keeps_a_paste(start):
     assert agent.shows("❯ hidden").texts("answer") == ["No"]
 
 
+def test_a_dialog_can_ignore_its_first_keys(start):
+    agent = start().type("{ask 600}\r").shows("state=blocked").type("\r\x1b")
+    assert (agent.texts("interrupt"), agent.records("answer")) == (["{ask 600}"], [])
+
+
 def test_esc_stops_a_turn_and_can_throw_the_prompt_back(start):
     agent = start().type("{sleep 99}{throwback}\r").shows("esc to interrupt").type("\x1b").shows("❯ {sleep 99}")
     assert agent.texts("interrupt") == ["{sleep 99}{throwback}"]
