@@ -56,7 +56,7 @@ def is_asleep(pid):
 
 def ended(terminal):
     """The command's exit status and signal, once the terminal has also taken in all that it wrote."""
-    until(lambda: not terminal.child.isalive() and not terminal._reader.is_alive(), explain=terminal.text)
+    until(lambda: not terminal.child.isalive() and terminal.drained, explain=terminal.text)
     return terminal.child.exitstatus, terminal.child.signalstatus
 
 

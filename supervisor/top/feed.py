@@ -61,6 +61,8 @@ class Feed:
         self._stopping.set()
         self._line.close()
         self._thread.join(REST * 2)  # longer only if it waits on something stuck
+        if self._bell:
+            self._bell.unlink(missing_ok=True)
 
     def _run(self) -> None:
         with self._hangup:
