@@ -44,11 +44,11 @@ def of(roster: Roster, peer: Peer) -> Presence:
     return of_each(roster, [peer])[peer.id]
 
 
-def tell_user(roster: Roster, peers: Sequence[Peer], text: str) -> None:
+def tell_user(roster: Roster, peers: Sequence[Peer], text: str, patience: float = ANSWER_TIME) -> None:
     """Raise a notification in the attached terminal that the user typed in last, else where they last left one."""
-    present = of_each(roster, peers, patience=0.3)
+    present = of_each(roster, peers, patience)
     attached = sorted((peer for peer in peers if present[peer.id].attached), key=lambda p: present[p.id].last_key_at)
-    link.ask_each(roster, attached[-1:], "notify", 0.3, text=text)
+    link.ask_each(roster, attached[-1:], "notify", patience, text=text)
     if not attached:
         from rsup.config import settings
         from rsup.supervisor.wire import last_terminal

@@ -10,6 +10,7 @@ from rsup.supervisor.run.courier import Courier
 from rsup.supervisor.run.parts import Parts
 from rsup.supervisor.store import events
 from rsup.supervisor.store.db import Store
+from rsup.supervisor.wire import link
 
 UNKNOWN_PATIENCE = 5.0  # a screen that is being redrawn reads as unknown for a moment
 
@@ -64,7 +65,7 @@ class Herald:
         if display.viewer and not display.viewer.suspended:
             return display.notify(text)
         others = [peer for peer in await self._parts.ledger.call(roll.running) if peer.id != self._courier.peer.id]
-        return await trio.to_thread.run_sync(presence.tell_user, self._parts.ledger.roster, others, text)
+        return await trio.to_thread.run_sync(presence.tell_user, self._parts.ledger.roster, others, text, link.PATIENCE)
 
 
 def _update(store: Store, /, peer_id: str, **columns: object) -> None:
