@@ -55,7 +55,7 @@ class Dialogs:
         for _ in range(most_moves + 1):
             now, starts = self._require(wanted), observer.starts
             assert observer.profile  # only a profile can read a dialog
-            self._parts.display.to_agent.write(next_key(now, observer.profile, index))
+            self._parts.display.to_agent.write(next_key(now, index))
             self._answers += now.selected == index
             changed = await observer.read.until(lambda: self._read() != now or observer.starts != starts, KEY_PATIENCE)
             if now.selected == index and changed:

@@ -48,7 +48,7 @@ def read_dialog(view: View, profile: Profile) -> Dialog | None:
     return Dialog(question, tuple(choice.text for choice in choices), marked.index(True), detail, bool(buttons))
 
 
-def next_key(dialog: Dialog, profile: Profile, index: int) -> bytes:
+def next_key(dialog: Dialog, index: int) -> bytes:
     if dialog.selected == index:
         return b"\r"
     back, forth = (LEFT, RIGHT) if dialog.across else (UP, DOWN)

@@ -24,12 +24,12 @@ def choose(agent, index):
     agent.until(lambda: read_dialog(agent.view, agent.profile))
     dialog = now = read_dialog(agent.view, agent.profile)
     while now.selected != index:
-        agent.terminal.type(next_key(now, agent.profile, index).decode())
+        agent.terminal.type(next_key(now, index).decode())
         agent.until(lambda: read_dialog(agent.view, agent.profile) not in (now, None))
         now = read_dialog(agent.view, agent.profile)
         assert now.choices == dialog.choices
         time.sleep(KEY_GAP)
-    agent.terminal.type(next_key(now, agent.profile, index).decode())
+    agent.terminal.type(next_key(now, index).decode())
     return dialog
 
 

@@ -108,7 +108,7 @@ def test_a_dialog_is_read_and_its_selection_followed(name, question, choices, de
     assert all(dialog._replace(selected=0) == first for dialog in rest)
     forth, back = (b"\x1b[C", b"\x1b[D") if question == "Permission required" else (b"\x1b[B", b"\x1b[A")
     second = first._replace(selected=1)
-    assert [next_key(second, profile, index) for index in range(3)] == [back, b"\r", forth]
+    assert [next_key(second, index) for index in range(3)] == [back, b"\r", forth]
 
 
 @pytest.mark.parametrize("kind", KINDS)
