@@ -69,7 +69,7 @@ class Delivery:
         if job.blind and self._observer.state is State.PROMPT:
             self._keyboard.release()
             return await self._ledger.insist(_settle, batch, "timed_out", "forced: it was typed into a dialog")
-        turn = self._turns.carry(batch, job.text)
+        turn = self._turns.carry(batch, job.text, self._typist.entered_at)
         taken = await self._typist.wait_until_taken(job)
         self._keyboard.release()
         self._failed_looks.clear()
@@ -122,7 +122,7 @@ class Delivery:
     async def _announce(self, batch: Sequence[Message]) -> None:
         job = self._job(batch[0], compose.announcement(batch))
         if await self._typist.paste(job) and await self._typist.press_enter(job):
-            self._turns.carry([], job.text)
+            self._turns.carry([], job.text, self._typist.entered_at)
             await self._typist.wait_until_taken(job)
         else:
             self._failed_looks[batch[0].id] += self._observer.state in job.states and self._typist.has_typed

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rsup.supervisor.state.transcript_rules import Entry
 
-CLOCK_SLACK = 0.5  # under load, the agent may record a prompt before rsup notes that it pressed Enter
+CLOCK_SLACK = 0.05  # agents round their times; this must stay far below the wait after the user's own Enter
 COMPARED = 80  # characters
 
 

@@ -63,11 +63,11 @@ class Turns:
         """Whether the user submitted text during this turn, which the agent may still be keeping for later."""
         return self._keyboard.submitted_at > self._began
 
-    def carry(self, messages: Sequence[Message], line: str) -> Turn:
+    def carry(self, messages: Sequence[Message], line: str, entered_at: float) -> Turn:
         """Enter has been pressed on these. Returns the turn that they start, or steer."""
         steers = self._has_begun
         now = self._open = self._open or OpenTurn(self._new_turn()._replace(prompt="" if steers else line))
-        now.typed.append(Submitted(line, messages, time.time(), steers))
+        now.typed.append(Submitted(line, messages, entered_at, steers))
         self._observer.read.fire()
         return now.turn
 

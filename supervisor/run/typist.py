@@ -4,6 +4,7 @@ Enter is written only in the same instant as a look that finds the composer hold
 Text is erased only if it is ours, and only while the composer has the keyboard.
 """
 
+import time
 from collections.abc import Callable, Collection
 from enum import Enum, auto
 from typing import NamedTuple
@@ -42,6 +43,7 @@ class Job(NamedTuple):
 class Enter(NamedTuple):
     """How things stood when Enter, or the steering key, was last pressed."""
 
+    at: float = 0.0  # taken before the key, so that the agent cannot have recorded the prompt earlier
     starts: int = 0
     resting: bool = False
     had_empty_row: bool = False
@@ -68,6 +70,10 @@ class Typist:
     @property
     def has_typed(self) -> bool:
         return bool(self._typed)
+
+    @property
+    def entered_at(self) -> float:
+        return self._enter.at
 
     @property
     def sees_stray(self) -> bool:
@@ -124,7 +130,8 @@ class Typist:
             observer.look()
             if self._shows(job) and self._display.emulator.at_boundary and not self._display.to_agent.pending:
                 steered = observer.state in BUSY and not job.raw and self._has_steering_key
-                self._enter = Enter(observer.starts, observer.state in RESTING, self._ends_in_empty_row, steered)
+                resting = observer.state in RESTING
+                self._enter = Enter(time.time(), observer.starts, resting, self._ends_in_empty_row, steered)
                 self._write(self.rules.steer.encode() if steered else b"\r")
                 return True
             if self._is_barred(job) or trio.current_time() > deadline:

@@ -1,5 +1,7 @@
 """Whose reply a waiter gets, and what `rsup logs` keeps."""
 
+import os
+import signal
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +13,7 @@ from rsup.config.states import State
 from rsup.supervisor.run.turns import Turns
 from rsup.supervisor.run.waking import Pulse
 from rsup.supervisor.state.transcript_rules import Entry
-from tests.team import PATIENCE
+from tests.team import PATIENCE, is_stopped
 
 
 def logged(team):
@@ -41,6 +43,16 @@ def test_each_waiter_gets_its_own_reply_without_sitting_through_later_turns(team
             finally:
                 last.touch()
     agent.wait(lambda: logged(team) == list(zip(agent.prompts(), ["one", "two", "three"], strict=True)))
+
+
+def test_a_waiter_gets_its_reply_although_the_supervisor_stalls_at_enter(team):
+    agent = team.start(env={"RSUP_STOP_AT": "entered"})
+    supervisor = agent.peer()["supervisor_pid"]
+    with team.popen("message", "st1", "--wait", "{sleep 1} {say mine}") as asker:
+        agent.wait(lambda: is_stopped(supervisor) and agent.events("reply"))
+        os.kill(supervisor, signal.SIGCONT)
+        assert asker.communicate(timeout=PATIENCE)[0] == "mine\n"
+    assert logged(team) == [("[user] {sleep 1} {say mine}", "mine")]
 
 
 def test_a_turn_that_neither_the_screen_nor_a_report_shows_is_logged_once(team):

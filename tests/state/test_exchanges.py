@@ -26,6 +26,7 @@ def entries(words):
         ("r4", ""),
         ("i5 p6 r7", "p6 r7"),
         ("p1 r2", "p1 r2|"),
+        ("p4.6 r4.7", "p4.6 r4.7|"),  # the user's, just before mail may go in
         ("p1 p5 r6", "p1|p5 r6"),
     ],
 )
