@@ -66,6 +66,7 @@ class Typing(NamedTuple):
     steer: str = "\r"  # submits during a turn; best is a key that no dialog takes for an answer
     steer_unless: re.Pattern[str] | None = None  # on a screen that shows this, that key does something else
     interrupt: tuple[str, ...] = ()
+    forgets_stopped: bool = False  # it drops a stopped turn's prompt from the conversation
     commands_need_rest: bool = False  # it refuses a `/command` during a turn
     compact: str | None = None
     erase: str = "\x7f"

@@ -38,8 +38,16 @@ def close(store: Store, turn: Turn) -> None:
 
 
 def tell_thrown_back(store: Store, messages: Sequence[Message], cause: str) -> None:
+    _tell(store, messages, "thrown back", cause, f"was thrown back into its composer when {cause}")
+
+
+def tell_forgotten(store: Store, messages: Sequence[Message]) -> None:
+    _tell(store, messages, "forgotten", "its turn was stopped", "may have been forgotten when its turn was stopped")
+
+
+def _tell(store: Store, messages: Sequence[Message], what: str, cause: str, news: str) -> None:
     with store.writing():
         for message in messages:
-            message = mail.change(store, mail.get(store, message.id), "thrown back", cause)
-            news = f"was thrown back into its composer when {cause}, so it may not be acted on"
-            notices.tell_sender(store, message, f"{news}. To send it again: rsup message requeue {message.id}")
+            message = mail.change(store, mail.get(store, message.id), what, cause)
+            remedy = f"To send it again: rsup message requeue {message.id}"
+            notices.tell_sender(store, message, f"{news}, so it may not be acted on. {remedy}")

@@ -219,6 +219,7 @@ class Turns:
         finally:
             self._collecting = self.recording = False
             observer.read.fire()
+        await self._tell_if_forgotten(turn, now.typed)
         if now.messages and seen == "interrupted" and not now.interrupted_at:
             thrown_back = await observer.read.until(
                 lambda: any(mentions(observer.view, observer.profile, typed.line) for typed in now.typed),
@@ -265,7 +266,13 @@ class Turns:
             )
             ended, now.turn = now.told_by(first), following
             await self._hand_on(ended, now)
+            await self._tell_if_forgotten(ended, answered)
         return count
+
+    async def _tell_if_forgotten(self, turn: Turn, typed: Sequence[Submitted]) -> None:
+        profile, messages = self._observer.profile, [message for each in typed for message in each.messages]
+        if messages and turn.outcome == "interrupted" and profile and profile.typing.forgets_stopped:
+            await self._ledger.insist(turn_ends.tell_forgotten, messages)
 
     async def _hand_on(self, turn: Turn, following: OpenTurn) -> None:
         """Save both, and let the waiters for what `following` carries wait for that."""

@@ -55,6 +55,22 @@ def test_a_waiter_gets_its_reply_although_the_supervisor_stalls_at_enter(team):
     assert logged(team) == [("[user] {sleep 1} {say mine}", "mine")]
 
 
+@pytest.mark.parametrize("queued", [False, True])
+def test_the_sender_is_told_if_the_agent_forgets_a_stopped_prompt(team, queued):
+    (team.home / "profiles").mkdir()
+    (team.home / "profiles" / "standin.toml").write_text("[typing]\nforgets_stopped = true")
+    agent = team.start()
+    assert team.ok("message", "st1", "--wait", "finished") == "ack\n"
+    stopped = team.message("st1", "{sleep 600}")["message_id"]
+    team.wait_status(stopped, "delivered")
+    agent.wait_state("working")
+    if queued:
+        team.wait_status(team.message("st1", "--steer", "runs afterwards")["message_id"], "delivered")
+    assert team.ok("message", "st1", "--interrupt", "--wait", "{say over}") == "over\n"
+    [notice] = agent.wait(lambda: team.json("inbox"))
+    assert "forgotten" in notice["text"] and f"rsup message requeue {stopped}" in notice["text"]
+
+
 def test_a_turn_that_neither_the_screen_nor_a_report_shows_is_logged_once(team):
     agent = start_unseen(team, "{say zero}")
     expected = [("{say zero}", "zero")]

@@ -107,11 +107,13 @@ def test_the_queue_is_steered_and_replies_are_exact(team, kind):
     release()
     wait_heard(agent, "[user] Read plan.md.")
 
-    team.message(name, "wrong turn {sleep 300}")
+    wrong = team.message(name, "wrong turn {sleep 300}")["message_id"]
     wait_heard(agent, "wrong turn")
     assert team.ok("message", name, "--interrupt", "--wait", "Stop: wrong branch. {say stopped}") == "stopped\n"
     agent.wait_free()
     assert heard(agent, "Stop: wrong branch.") == 1
+    if "wrong turn" not in json.dumps(agent.model.turn_request):  # the agent has not kept it
+        agent.wait(lambda: f"rsup message requeue {wrong}" in team.ok("inbox", "--peek"))
 
     release = planner.hold()
     team.message(name, "{run rsup message planner --wait slowly}")
