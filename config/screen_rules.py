@@ -65,6 +65,7 @@ class Typing(NamedTuple):
     enter_delay: float = 0.0
     steer: str = "\r"  # submits during a turn; best is a key that no dialog takes for an answer
     steer_unless: re.Pattern[str] | None = None  # on a screen that shows this, that key does something else
+    steer_needs: dict[str, re.Pattern[str]] = {}  # the agent's variables, if a launch must bind that key  # noqa: RUF012
     interrupt: tuple[str, ...] = ()
     forgets_stopped: bool = False  # it drops a stopped turn's prompt from the conversation
     commands_need_rest: bool = False  # it refuses a `/command` during a turn

@@ -3,8 +3,9 @@
 Nothing here runs while the agent is quiet. Nothing is typed on a screen that lags or cannot be trusted.
 """
 
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import trio
@@ -101,6 +102,12 @@ class Observer:
             return self.reading.draft
         changed_row = self._empty_row is not None and self._cursor_row() != self._empty_row
         return self.reading.draft or changed_row or self.echo_due_in > 0
+
+    def was_started_with(self, variables: Mapping[str, re.Pattern[str]]) -> bool:
+        """Whether some process of the foreground job has an environment that matches."""
+        job = (each for each in system.descendants(self._agent.leader_pid) if each.group == self._foreground.group)
+        environments = (system.environment(process.pid) for process in job)
+        return any(all(want.search(env.get(name, "")) for name, want in variables.items()) for env in environments)
 
     def note_key(self, effect: Effect) -> None:
         self._key_at = time.monotonic() if effect in (Effect.INSERT, Effect.OTHER) else 0.0

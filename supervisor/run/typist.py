@@ -126,10 +126,11 @@ class Typist:
 
     async def press_enter(self, job: Job) -> bool:
         observer, deadline = self._observer, trio.current_time() + LAST_LOOK_PATIENCE
+        is_bound = not self.rules.steer_needs or observer.was_started_with(self.rules.steer_needs)  # before the look
         while True:
             observer.look()
             if self._shows(job) and self._display.emulator.at_boundary and not self._display.to_agent.pending:
-                steered = observer.state in BUSY and not job.raw and self._has_steering_key
+                steered = observer.state in BUSY and not job.raw and is_bound and self._has_steering_key
                 resting = observer.state in RESTING
                 self._enter = Enter(time.time(), observer.starts, resting, self._ends_in_empty_row, steered)
                 self._write(self.rules.steer.encode() if steered else b"\r")

@@ -144,6 +144,22 @@ def test_opencode_keeps_the_users_variables(launch):
 
 
 @pytest.mark.parametrize(
+    ("own", "env", "bound"),
+    [
+        ({}, {}, True),
+        ({".config/opencode/tui.json": '{"theme": "nord", "keybinds": {"leader": "ctrl+a"}}'}, {}, True),
+        ({".config/opencode/tui.jsonc": '{"keybinds": {"prompt_submit": "f2"}} // mine'}, {}, False),
+        ({"project/.opencode/tui.json": '{"keybinds": {"prompt_submit": "f2"}}'}, {}, False),
+        ({}, {"OPENCODE_TUI_CONFIG": "/mine.json"}, False),
+    ],
+)
+def test_opencode_gets_a_steering_key_unless_that_displaces_the_users_own(launch, own, env, bound):
+    plan, _ = launch("opencode", own=own, env=env)
+    [(name, pattern)] = profiles.load("opencode").typing.steer_needs.items()
+    assert pattern.search(plan.env[name]) if bound else plan.env.get(name) == env.get(name)
+
+
+@pytest.mark.parametrize(
     ("permission", "gets_rules"),
     [
         ("ask", True),

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from rsup.config import profile as profiles
 from tests.launch.launched import DIALOG, Launched, write
 from tests.rig.sandbox import Sandbox
 from tests.rig.script import Script
@@ -86,6 +87,8 @@ def check_only_messaging_runs_unasked(agent):
     for prompt in MUST_ASK[agent.kind]:
         agent.submit(prompt)
         agent.terminal.wait(DIALOG)
+        if (typing := profiles.load(agent.kind).typing).steer_needs:
+            agent.terminal.type(typing.steer)  # it must approve nothing
         agent.terminal.type("\x1b")
         assert agent.end().role == "interrupted"
         agent.terminal.wait(lambda: not re.search(DIALOG, agent.terminal.text()))
