@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rsup.config import settings
 from rsup.config.paths import Roster
-from rsup.supervisor.errors import RsupError
+from rsup.supervisor.errors import RsupError, Unreachable
 from rsup.supervisor.messages import address, guards, roll
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import locks, peers
@@ -26,7 +26,11 @@ def send_raw(context: Context, *, name: str, text: str) -> Json:
     peer = address.one_running(store, context.caller, name)
     # A stopped supervisor would act, once continued, on a request that its caller was told had failed.
     link.ask(store.roster, peer, "status", 0.7)
-    answer = link.ask(store.roster, peer, "send", 1.0, text=text, sender=context.caller.id)
+    try:
+        answer = link.ask(store.roster, peer, "send", 1.0, text=text, sender=context.caller.id)
+    except Unreachable as error:
+        check = f"check `rsup message list {peer.name}` before you send it again"
+        raise Unreachable(f"{error}. It may still take the text, so {check}") from None
     return {"to": peer.name, "message_id": answer["message_id"], "status": "received"}
 
 

@@ -56,13 +56,13 @@ class Store:
                 roster.store.touch(0o600)
             self._db = sqlite3.connect(
                 roster.store,
-                timeout=locks.PATIENCE,
+                timeout=0,  # until `_format_at_open` sets one
                 detect_types=sqlite3.PARSE_DECLTYPES,
                 isolation_level=None,
                 check_same_thread=False,
             )
         try:
-            if (found := self._format()) < FORMAT:
+            if (found := self._format_at_open()) < FORMAT:
                 self._migrate()
             elif found > FORMAT and not or_newer:
                 raise self._error(f"has format {found}, and this rsup knows {FORMAT}. {NEWER}")
@@ -79,7 +79,8 @@ class Store:
     def close(self) -> None:
         # Only the last connection's close checkpoints, and whoever holds the lock has a connection too.
         locks.try_lock(self._lock)
-        self._db.close()
+        with locks.showing_progress(self._lock):
+            self._db.close()
         os.close(self._lock)
 
     @contextmanager
@@ -93,14 +94,11 @@ class Store:
             self.run("BEGIN IMMEDIATE")
             changes = self._db.total_changes
             try:
-                yield
-                with self._explained():
-                    for peer_id in self._to_ring:
-                        bells.ring(self.roster.files(peer_id).bell)
-                    if self._db.total_changes != changes:
-                        bells.ring_watchers(self.roster)
-                steps.reached("rung")
-                self.run("COMMIT")
+                with locks.showing_progress(self._lock):
+                    yield
+                    self._ring_bells(changed=self._db.total_changes != changes)
+                    steps.reached("rung")
+                    self.run("COMMIT")
             finally:
                 self._to_ring.clear()
                 self._db.rollback()
@@ -147,6 +145,13 @@ class Store:
             raise RsupError(f"no {table.removesuffix('s')} has the id {given}")
         return found[0]
 
+    def _ring_bells(self, changed: bool) -> None:
+        with self._explained():
+            for peer_id in self._to_ring:
+                bells.ring(self.roster.files(peer_id).bell)
+            if changed:
+                bells.ring_watchers(self.roster)
+
     def _close_untouched(self) -> None:
         """The last connection to close folds a crash's log into the file, unless that connection is read-only."""
         with ExitStack() as last:
@@ -157,6 +162,17 @@ class Store:
                     reader.execute("PRAGMA user_version")
             self.close()
 
+    def _format_at_open(self) -> int:
+        """Set-up and the last close keep readers out while they flush. Only the flock shows their progress."""
+        found = None
+        with suppress(StoreError):
+            found = self._format()
+        self.run(f"PRAGMA busy_timeout = {locks.PATIENCE * 1000:.0f}")
+        if found is not None:
+            return found
+        with self._locked():
+            return self._format()
+
     def _format(self) -> int:
         [(application, version, tables)] = self.run(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
@@ -166,7 +182,7 @@ class Store:
         return int(version)
 
     def _migrate(self) -> None:
-        with self._locked():
+        with self._locked(), locks.showing_progress(self._lock):
             self.run("PRAGMA journal_mode = WAL")
         with self.writing():
             for migration in MIGRATIONS[self._format() :]:

@@ -2,10 +2,13 @@
 
 import fcntl
 import os
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-PATIENCE = 1.2  # for one holder; the wait goes on while the lock keeps changing hands
+PATIENCE = 1.2  # for one holder; the wait goes on while the lock changes hands, or its holder shows progress
 LONGEST_WAIT = 20.0
 
 
@@ -35,6 +38,25 @@ def wait_for_lock(lock: int) -> bool:
         pause = min(pause * 2, 0.008)
     os.utime(lock)
     return True
+
+
+@contextmanager
+def showing_progress(lock: int) -> Iterator[None]:
+    """For a holder that may wait on the disk, which can take seconds. One that is stopped shows none."""
+    done = threading.Event()
+
+    def keep_touching() -> None:
+        with suppress(OSError):
+            while not done.wait(PATIENCE / 4):
+                os.utime(lock)
+
+    toucher = threading.Thread(target=keep_touching, daemon=True)
+    toucher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        toucher.join()
 
 
 def unlock(lock: int) -> None:

@@ -117,6 +117,18 @@ def test_a_locked_store_refuses_senders_and_leaves_the_agent_working(team, lock)
     agent.wait(lambda: not agent.status().fault)
 
 
+def test_a_slow_writer_is_waited_for_and_is_no_fault(team):
+    agent = team.start()
+    with team.store() as store, store.writing():
+        sender = team.popen("message", "st1", "patient")
+        for text in ("one", "two"):  # each takes 1 s to give up, which together outlasts the patience for one holder
+            late = team.run("send", "st1", text)
+            assert late.returncode == 1 and "may still take the text" in late.stderr
+    assert sender.communicate()[0].startswith("msg_")
+    assert sorted(agent.wait_prompts(3)) == ["[user] patient", "one", "two"]
+    assert "two" in team.ok("message", "list", "st1")
+
+
 @pytest.mark.faults
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size")
 @pytest.mark.parametrize("step", ["claimed", "pasted", "entered"])

@@ -5,14 +5,16 @@ import sqlite3
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from rsup.config.paths import Roster
-from rsup.supervisor.store import mail, peers
+from rsup.supervisor.store import locks, mail, peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.schema import FORMAT
+from tests.team import until
 
 OPEN_AT_ONCE = """
 import os, sys
@@ -80,6 +82,22 @@ def test_many_first_opens_at_once_all_succeed_and_leave_it_private(tmp_path):
         with Store(roster) as store:
             assert store.value("SELECT count(*) FROM events") == 12
         assert [stat.S_IMODE(path.stat().st_mode) for path in (roster.store, roster.folder)] == [0o600, 0o700]
+
+
+def test_opening_waits_for_a_slow_last_close(tmp_path):
+    """As such a close does, the holder keeps readers out and shows progress, here for twice the patience."""
+    roster = Roster(tmp_path / "rsup.db")
+    Store(roster).close()
+    with open(roster.folder / "lock") as lock, ThreadPoolExecutor() as pool:
+        assert locks.try_lock(lock.fileno())
+        with closing(sqlite3.connect(roster.store)) as closer, locks.showing_progress(lock.fileno()):
+            closer.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+            opening, touches = pool.submit(Store, roster), set()
+            until(lambda: touches.add(os.fstat(lock.fileno()).st_mtime_ns) or len(touches) > 8)
+            assert not opening.done()
+        locks.unlock(lock.fileno())
+        with opening.result() as store:
+            assert peers.get(store, "user").role == "user"
 
 
 def test_a_transaction_that_fails_leaves_nothing_and_a_status_cannot_skip_the_table(office):
