@@ -5,8 +5,8 @@ This is a script for `python -I -S`, which keeps it small:  leader.py --rsup-doo
 `rsup` finds an agent's door in these arguments, among its own ancestors.
 """
 
+import _signal as signal  # type: ignore[import-not-found]  # `signal` adds only enums, for 0.8 MB
 import os
-import signal
 import sys
 
 GRACE = 3  # seconds from a hang-up to SIGKILL
