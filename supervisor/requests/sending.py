@@ -96,11 +96,9 @@ def reply(context: Context, *, body: bytes, target: str | None = None) -> Iterat
         f"recipient_id = ? AND sender_id {whose[0]} ? AND kind IN ('message', 'reply') AND status = ?"
         " AND (status != 'queued' OR ready_at <= ?) ORDER BY seq DESC LIMIT 1"
     )
-    delivered, sent, unread = (
-        mail.select(store, newest, caller.id, whose[1], status, time.time())
-        for status in ("delivered", "sent", "queued")
-    )
-    last = sent or delivered or unread  # a quick agent answers before its supervisor has confirmed the delivery
+    for status in ("sent", "delivered", "queued"):  # a quick agent answers before its delivery is confirmed
+        if last := mail.select(store, newest, caller.id, whose[1], status, time.time()):
+            break
     if not target:
         if not last:
             raise RsupError(f'nobody has written to {context.caller.name} yet; use `rsup message NAME "text"`')
