@@ -238,6 +238,11 @@ class Team:
             explain=lambda: self.run("message", "show", message_id).stdout + self.faults(),
         )
 
+    def override_profile(self, kind, text):
+        """Write the user's own profile for that kind of agent."""
+        (self.home / "profiles").mkdir()
+        (self.home / "profiles" / f"{kind}.toml").write_text(text)
+
     def wait_recorded(self, name, state):
         """A supervisor answers with a new state a moment before it writes the event."""
 

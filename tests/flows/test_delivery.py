@@ -159,8 +159,7 @@ def test_a_dialog_that_opens_in_mid_delivery_is_not_answered(team, step):
 
 @pytest.mark.parametrize(("bound", "prompt"), [("yes", "[user] turn left!"), ("no", "[user] turn left")])
 def test_a_steering_key_is_used_only_if_the_agent_was_started_with_it(team, bound, prompt):
-    (team.home / "profiles").mkdir()
-    (team.home / "profiles" / "standin.toml").write_text('[typing]\nsteer = "!\\r"\nsteer_needs = { BOUND = "yes" }')
+    team.override_profile("standin", '[typing]\nsteer = "!\\r"\nsteer_needs = { BOUND = "yes" }')
     agent = team.start(env={"BOUND": bound})
     agent.hold()
     team.message("st1", "--steer", "turn left")

@@ -71,8 +71,7 @@ def test_text_forced_into_a_dialog_is_not_called_delivered(team):
 
 
 def test_a_command_waits_for_rest_where_the_agent_would_refuse_it(team):
-    (team.home / "profiles").mkdir()
-    (team.home / "profiles/standin.toml").write_text("[typing]\ncommands_need_rest = true")
+    team.override_profile("standin", "[typing]\ncommands_need_rest = true")
     agent = team.start()
     release = agent.hold()
     command = team.json("send", "st1", "/compact")["message_id"]

@@ -57,8 +57,7 @@ def test_a_waiter_gets_its_reply_although_the_supervisor_stalls_at_enter(team):
 
 @pytest.mark.parametrize("queued", [False, True])
 def test_the_sender_is_told_if_the_agent_forgets_a_stopped_prompt(team, queued):
-    (team.home / "profiles").mkdir()
-    (team.home / "profiles" / "standin.toml").write_text("[typing]\nforgets_stopped = true")
+    team.override_profile("standin", "[typing]\nforgets_stopped = true")
     agent = team.start()
     assert team.ok("message", "st1", "--wait", "finished") == "ack\n"
     stopped = team.message("st1", "{sleep 600}")["message_id"]

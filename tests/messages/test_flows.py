@@ -138,8 +138,7 @@ def test_compacting_first_raw_input_and_text_without_prefix_or_enter(team):
 
 
 def test_a_stop_that_is_not_seen_warns_and_a_reply_from_the_screen_says_so(team):
-    (team.home / "profiles").mkdir()
-    (team.home / "profiles" / "standin.toml").write_text('typing.interrupt = ["\\u0007"]\ntranscript.path = "nowhere"')
+    team.override_profile("standin", 'typing.interrupt = ["\\u0007"]\ntranscript.path = "nowhere"')
     agent = team.start(detached=True)
     release = agent.hold()
     done = team.run("message", "st1", "--interrupt", "stop")
