@@ -46,7 +46,7 @@ class Enter(NamedTuple):
     at: float = 0.0  # taken before the key, so that the agent cannot have recorded the prompt earlier
     starts: int = 0
     resting: bool = False
-    had_empty_row: bool = False
+    empty_rows: int = 0
     steered: bool = False
 
 
@@ -132,7 +132,7 @@ class Typist:
             if self._shows(job) and self._display.emulator.at_boundary and not self._display.to_agent.pending:
                 steered = observer.state in BUSY and not job.raw and is_bound and self._has_steering_key
                 resting = observer.state in RESTING
-                self._enter = Enter(time.time(), observer.starts, resting, self._ends_in_empty_row, steered)
+                self._enter = Enter(time.time(), observer.starts, resting, self._empty_rows, steered)
                 self._write(self.rules.steer.encode() if steered else b"\r")
                 return True
             if self._is_barred(job) or trio.current_time() > deadline:
@@ -197,17 +197,19 @@ class Typist:
     @property
     def _has_line_break(self) -> bool:
         """An overloaded agent may take Enter for the end of the paste. The empty row proves that nothing was sent."""
-        added = self._ends_in_empty_row and not self._enter.had_empty_row
+        added = self._empty_rows > self._enter.empty_rows
         return added and self._observer.starts == self._enter.starts and self._holds(self._typed)
 
     @property
-    def _ends_in_empty_row(self) -> bool:
-        return (self._observer.reading.composer or "").endswith("\n")
+    def _empty_rows(self) -> int:
+        """At the composer's end. Text that the agent wraps wrongly can leave one there before any Enter."""
+        text = self._observer.reading.composer or ""
+        return len(text) - len(text.rstrip("\n"))
 
     async def _enter_again(self, job: Job) -> bool:
         """After a line break, or a steering key that came when the turn had just ended."""
         self._write(BACKSPACE * self._has_line_break)
-        if not await self._until(lambda: not self._ends_in_empty_row, DRAW_PATIENCE):
+        if not await self._until(lambda: self._empty_rows <= self._enter.empty_rows, DRAW_PATIENCE):
             return False
         await trio.sleep(2 * max(self.rules.enter_delay, BLIND_DELAY))
         return await self.press_enter(job)

@@ -10,10 +10,11 @@ from tests.team import REAL_KINDS, until
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(420)]
 
+HINDI = "कृपया इस कोड की समीक्षा करें और परीक्षण चलाएँ। " * 6 + "ठीक"
 PLAIN = [
     "héllo 👩‍💻 ⚠️ नमस्ते สวัสดี 你好 مرحبا",
     " ".join(["seven hundred characters"] * 28) + "!",
-    "कृपया इस कोड की समीक्षा करें और परीक्षण चलाएँ। " * 6 + "ठीक",
+    HINDI,
     "!touch pwned /clear",
 ]
 HAZARDS = [
@@ -52,6 +53,15 @@ def test_the_user_writes_from_claude_and_codex_answers_from_its_sandbox(team):
     codex.wait_free()
     assert (heard(codex, "hello"), claude.prompts()) == (1, ["[#cx1] hi"])
     assert "prompt" not in team.ok("events")
+
+
+def test_a_line_break_is_seen_in_a_composer_that_already_ends_in_an_empty_row(team):
+    """Gemini wraps this text wrongly. Without the delay it takes Enter for a line break, as it may under load."""
+    team.override_profile("gemini", "[typing]\nenter_delay = 0")
+    agent = team.start_real("gemini", rows=24, cols=60)
+    for _ in range(3):
+        assert team.ok("message", agent.name, "--wait", HINDI) == "ack\n"
+    assert [prompt.rstrip() for prompt in agent.prompts()] == [f"[user] {HINDI}"] * 3
 
 
 @pytest.mark.parametrize("kind", REAL_KINDS)
