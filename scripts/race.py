@@ -26,8 +26,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from rsup.config import profile
 from rsup.supervisor.store import mail
-from tests.rig.model import strings
-from tests.team import Member, Team, until
+from tests.support.rig.model import strings
+from tests.support.team import Member, Team, until
 
 FAULTS = ("lost", "doubled", "altered", "out of order", "dialogs answered", "drafts lost", "drafts mixed", "stuck")
 # The stand-in ignores an answer in its dialog's first instant: that is the window which docs/guarantees.md states.

@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 from scripts.tour import SCENES, Tour
-from tests.rig.sandbox import Sandbox
-from tests.rig.terminal import COLOURS, colour_replies
+from tests.support.rig.sandbox import Sandbox
+from tests.support.rig.terminal import COLOURS, colour_replies
 
 FLAGS = {"claude": ["--permission-mode", "default"], "codex": ["--no-daemon"], "gemini": [], "opencode": []}
 SETTINGS = {

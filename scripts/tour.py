@@ -4,8 +4,8 @@ import random
 import time
 from collections.abc import Callable
 
-from tests.rig.sandbox import Sandbox
-from tests.rig.terminal import Terminal
+from tests.support.rig.sandbox import Sandbox
+from tests.support.rig.terminal import Terminal
 
 ESC, DOWN = "\x1b", "\x1b[B"
 WORDS = "parser cache retry the of a branch merge flaky test index rename why does it fail 42 (see above) ok,"

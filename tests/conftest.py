@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from tests.team import Team
+from tests.support.team import Team
 
 # A shell starts a background job with Ctrl-C ignored, and every command under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

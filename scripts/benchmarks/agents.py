@@ -12,9 +12,9 @@ import psutil
 
 from rsup.supervisor.store import turns
 from scripts.benchmarks.common import Rows, cpu_seconds, scratch_team
-from tests.rig.model import Model, strings
-from tests.rig.sandbox import Sandbox
-from tests.team import REAL_ARGUMENTS, Real, Team, until
+from tests.support.rig.model import Model, strings
+from tests.support.rig.sandbox import Sandbox
+from tests.support.team import REAL_ARGUMENTS, Real, Team, until
 
 ROUNDS, REST, THINK_TIME = 15, 1.5, 1.0
 

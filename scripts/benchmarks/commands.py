@@ -8,7 +8,7 @@ from argparse import Namespace
 
 from rsup.supervisor.store import mail, peers
 from scripts.benchmarks.common import Rows, scratch_team
-from tests.team import RSUP, Team
+from tests.support.team import RSUP, Team
 
 ROUNDS, STORED = 40, 100_000
 COMMANDS = {

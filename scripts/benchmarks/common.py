@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.team import Team
+from tests.support.team import Team
 
 Rows = Iterator[tuple[str, dict[str, float]]]  # a measure, and its figure for each contender
 

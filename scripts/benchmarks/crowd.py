@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from scripts.benchmarks.common import Rows, cpu_seconds, pss_mb, scratch_team
-from tests.team import StandIn
+from tests.support.team import StandIn
 
 SENDERS, EACH = 10, 100
 

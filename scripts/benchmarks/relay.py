@@ -19,7 +19,7 @@ from rsup.vt import cast
 from rsup.vt.emulator import Emulator
 from scripts.benchmarks import program
 from scripts.benchmarks.common import Rows, cpu_seconds, pss_mb, scratch_team
-from tests.team import RSUP, Team
+from tests.support.team import RSUP, Team
 
 WRAPPERS = {
     "bare": [],

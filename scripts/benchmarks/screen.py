@@ -9,7 +9,7 @@ import pyte
 from rsup.vt import cast
 from rsup.vt.emulator import Emulator
 from scripts.benchmarks.common import Rows
-from tests.rig.terminal import UNKNOWN_TO_PYTE
+from tests.support.rig.terminal import UNKNOWN_TO_PYTE
 
 
 def ours(rows: int, columns: int, chunks: list[bytes]) -> list[str]:

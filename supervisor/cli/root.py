@@ -17,7 +17,7 @@ MODULES = {
     "message": ("message", "reply"),
     "mail": ("inbox", "thread", "threads"),
     "history": ("logs", "events", "audit"),
-    "remote": ("capture", "asks", "answer", "send", "wait", "explain"),
+    "control": ("capture", "asks", "answer", "send", "wait", "explain"),
     "names": ("register", "unregister", "retarget"),
     **{name: (name,) for name in ("top", "mcp", "setup", "config", "profile", "demo", "status", "doctor")},
 }

@@ -13,11 +13,11 @@ import click
 from rsup.config import paths, settings
 from rsup.config.paths import Roster
 from rsup.supervisor.cli.common import caller, complete_names, name_argument, own_channel_option, say, user_only
+from rsup.supervisor.client import relay, tty
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.keyboard.prefix import parse_prefix
 from rsup.supervisor.messages import address, naming, roll
-from rsup.supervisor.run import client, terminal
-from rsup.supervisor.run.start import Order, start
+from rsup.supervisor.session.spawn import Order, start
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire import last_terminal, lines, link
@@ -165,7 +165,7 @@ def _launch(order: Order, detach: bool) -> None:
         parse_prefix(settings.load().run.prefix_key)
     except ValueError as error:
         raise RsupError(f"{paths.settings_file()}: `run.prefix_key`: {error}") from None
-    started = start(order if detach else order._replace(terminal=terminal.describe()))
+    started = start(order if detach else order._replace(terminal=tty.describe()))
     if not detach:
         _sit(order.roster, started.connection, started.received)
     started.connection.close()
@@ -175,7 +175,7 @@ def _launch(order: Order, detach: bool) -> None:
 
 def _remember_terminal(roster: Roster) -> None:
     if not os.environ.get("RSUP_DOOR"):  # or it is an agent's
-        last_terminal.remember(roster, terminal.variables())
+        last_terminal.remember(roster, tty.variables())
 
 
 def _connect(name: str) -> tuple[socket.socket, bytes]:
@@ -184,14 +184,14 @@ def _connect(name: str) -> tuple[socket.socket, bytes]:
         link.ask(context.store.roster, peer, "status")  # once continued, a stopped one would unseat its client
         with link.about(peer):
             connection = link.connect(context.store.roster.files(peer.id))
-            reader = link.request(connection, "attach", terminal.describe(), deadline)
+            reader = link.request(connection, "attach", tty.describe(), deadline)
             reader.answer(lines.deadline_in(link.PATIENCE))
     return connection, bytes(reader.rest)
 
 
 def _sit(roster: Roster, connection: socket.socket, received: bytes) -> NoReturn:
     """Relay, from one agent to the next as the user switches, and end as the last of them says."""
-    while (goodbye := client.relay(connection, received)) and goodbye.get("switch"):
+    while (goodbye := relay.relay(connection, received)) and goodbye.get("switch"):
         connection, received = _connect(goodbye["switch"])
     if goodbye is None:
         with suppress(RsupError), Store(roster) as store:

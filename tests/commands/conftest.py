@@ -1,1 +1,1 @@
-from tests.messages.office import office  # noqa: F401
+from tests.support.office import office  # noqa: F401

@@ -21,6 +21,8 @@ HEAVY = {"trio", "pyte", "textual", "mcp", "wcwidth"}
 
 def package_of(module):
     first, second, *_ = [*module.split("."), ""]
+    if second in ("client", "session", "delivery", "turns", "observe", "pty", "runtime"):
+        return "run"
     if second == "top":  # a part of the command line that is large enough for a folder
         return "cli"
     return first if first != "supervisor" else second if (ROOT / first / second).is_dir() else "*"

@@ -7,7 +7,7 @@ import termios
 
 import pytest
 
-from tests.team import RSUP, ended, is_gone, notifications, replayed, terminal_of, until
+from tests.support.team import RSUP, ended, is_gone, notifications, replayed, terminal_of, until
 
 PREFIX = "\x1c"
 # Sets many modes, draws in colour, and then logs its keys and its size.

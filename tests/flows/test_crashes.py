@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from rsup.supervisor.store import mail
-from tests.team import is_gone, is_stopped, until
+from tests.support.team import is_gone, is_stopped, until
 
 
 def only_message(team):

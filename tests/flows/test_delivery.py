@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.team import RSUP, is_asleep, is_stopped, notifications, terminal_of, until
+from tests.support.team import RSUP, is_asleep, is_stopped, notifications, terminal_of, until
 
 REPORTER = r"""
 import sys

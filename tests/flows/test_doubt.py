@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.team import RSUP, is_stopped, terminal_of, until
+from tests.support.team import RSUP, is_stopped, terminal_of, until
 
 FAULTY = """
 from rsup.vt.parse import Parser

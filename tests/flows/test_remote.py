@@ -5,7 +5,7 @@ import signal
 
 import psutil
 
-from tests.team import RSUP, is_gone, until
+from tests.support.team import RSUP, is_gone, until
 
 
 def refusal(done):

@@ -18,11 +18,11 @@ from pathlib import Path
 import pytest
 
 from rsup.supervisor.requests.table import MODULE_OF
-from rsup.supervisor.run import doorman, server
+from rsup.supervisor.session import door_server, socket_server
 from rsup.supervisor.store import bells
 from rsup.supervisor.wire import frames, lines, link
 from rsup.supervisor.wire.frames import Tag
-from tests.team import PATIENCE, until
+from tests.support.team import PATIENCE, until
 
 WRONG = {
     b"": "empty",
@@ -105,7 +105,7 @@ def by_door(agent, data, finish=True):
 def test_empty_malformed_oversized_and_slow_requests_get_a_reason_and_hold_up_nobody(agent):
     with ThreadPoolExecutor() as pool:
         slow = [pool.submit(way, agent, b'{"version": 1', finish=False) for way in (by_socket, by_door)]
-        for way, limit in ((by_socket, server.LARGEST_REQUEST), (by_door, doorman.LARGEST_REQUEST)):
+        for way, limit in ((by_socket, socket_server.LARGEST_REQUEST), (by_door, door_server.LARGEST_REQUEST)):
             for data, reason in {**WRONG, b" " * (limit + 1): "oversized"}.items():
                 answer = way(agent, data)
                 assert (answer["ok"], answer["exit_code"], reason in answer["error"]) == (False, 2, True), answer
@@ -145,7 +145,7 @@ def test_no_odd_argument_causes_a_fault(agent):
     answers = []
     for _ in range(12):
         for op in ("status", "capture", "answer", "send", "notify", "attach"):
-            answers.append(by_socket(agent, request(op, **odd_arguments(getattr(server.Server, op)))))
+            answers.append(by_socket(agent, request(op, **odd_arguments(getattr(socket_server.Server, op)))))
         for op, module in MODULE_OF.items():
             function = getattr(import_module(f"rsup.supervisor.requests.{module}"), op)
             answers.append(by_door(agent, request(op, arguments=odd_arguments(function))))

@@ -6,7 +6,7 @@ import signal
 
 import psutil
 
-from tests.team import RSUP, until
+from tests.support.team import RSUP, until
 
 
 def test_an_agent_comes_back_whole_in_this_terminal(team):

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from rsup.vt.modes import Modes
-from tests.team import RSUP, STANDIN, ended, is_gone, is_stopped, replayed, until
+from tests.support.team import RSUP, STANDIN, ended, is_gone, is_stopped, replayed, until
 
 RAW = "import os, sys, tty; tty.setraw(0); os.write(1, b'ready\\r\\n'); "
 

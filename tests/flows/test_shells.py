@@ -7,7 +7,7 @@ import signal
 import psutil
 import pytest
 
-from tests.team import RSUP, STANDIN, Real, StandIn, is_asleep, is_stopped, until
+from tests.support.team import RSUP, STANDIN, Real, StandIn, is_asleep, is_stopped, until
 
 SHELLS = {"bash": ["--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
 

@@ -10,10 +10,10 @@ from trio.testing import MockClock, wait_all_tasks_blocked
 
 from rsup.config import paths
 from rsup.config.states import State
-from rsup.supervisor.run.turns import Turns
-from rsup.supervisor.run.waking import Pulse
+from rsup.supervisor.runtime.signals import Pulse
 from rsup.supervisor.state.transcript_rules import Entry
-from tests.team import PATIENCE, is_stopped
+from rsup.supervisor.turns.tracker import Turns
+from tests.support.team import PATIENCE, is_stopped
 
 
 def logged(team):

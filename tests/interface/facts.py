@@ -20,7 +20,7 @@ from rsup.config.profile import Profile
 from rsup.supervisor.cli import queue, root
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.wire import door, link
-from tests.team import Team
+from tests.support.team import Team
 
 LATER = 4_000_000_000.0
 EDITS = {"body": b"new", "gate": "any", "not_before": LATER, "force": False, "enter": True}

@@ -7,8 +7,8 @@ import pytest
 
 from rsup.config import profile as profiles
 from tests.launch.launched import DIALOG, Launched, write
-from tests.rig.sandbox import Sandbox
-from tests.rig.script import Script
+from tests.support.rig.sandbox import Sandbox
+from tests.support.rig.script import Script
 
 pytestmark = pytest.mark.real
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.team import RSUP, until
+from tests.support.team import RSUP, until
 
 PROFILE = """prefix = "pr"
 commands = ["probe", "absent"]

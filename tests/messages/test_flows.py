@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from rsup.supervisor.store import mail
-from tests.team import RSUP, STANDIN, is_stopped, until
+from tests.support.team import RSUP, STANDIN, is_stopped, until
 
 
 def record_of(team, text):

@@ -17,7 +17,7 @@ from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import compose, gate, notices
 from rsup.supervisor.requests import inbox, records, sending, steering
 from rsup.supervisor.store import events, mail
-from tests.messages.office import Office
+from tests.support.office import Office
 
 NAMES = st.sampled_from(["ann", "bob"])
 PICK = st.integers(0, 30)

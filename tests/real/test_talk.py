@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.team import REAL_KINDS, until
+from tests.support.team import REAL_KINDS, until
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(420)]
 

@@ -10,7 +10,7 @@ import pytest
 from rsup.supervisor.store import peers
 from rsup.supervisor.wire import link
 from scripts import compare_tmux
-from tests.team import PATIENCE, REAL_ARGUMENTS, REAL_KINDS, RSUP, Real, is_gone, until
+from tests.support.team import PATIENCE, REAL_ARGUMENTS, REAL_KINDS, RSUP, Real, is_gone, until
 
 pytestmark = pytest.mark.real
 

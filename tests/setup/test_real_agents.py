@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from rsup.supervisor.cli.setup import setup
-from tests.rig.model import strings
-from tests.rig.sandbox import Sandbox
+from tests.support.rig.model import strings
+from tests.support.rig.sandbox import Sandbox
 
 # The command, and the user's own instructions at the place where set-up could most easily miss or hide them.
 AGENTS = {

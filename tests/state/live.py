@@ -3,13 +3,13 @@
 import time
 
 from rsup.config.profile import load
+from rsup.supervisor.delivery.typed import BLIND_DELAY
 from rsup.supervisor.messages.line import pastes
-from rsup.supervisor.run.typist import BLIND_DELAY
 from rsup.supervisor.state.composer import holds
 from rsup.supervisor.state.read import last_reply, read_state
 from rsup.vt.emulator import Emulator
 from scripts.record import FLAGS
-from tests.rig.terminal import colour_replies
+from tests.support.rig.terminal import colour_replies
 
 
 class Live:

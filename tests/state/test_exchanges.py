@@ -2,10 +2,10 @@
 
 import pytest
 
-from rsup.supervisor.run.exchanges import divide, take_answered
-from rsup.supervisor.run.open_turn import OpenTurn, Submitted
 from rsup.supervisor.state.transcript_rules import Entry
 from rsup.supervisor.store.turns import Turn
+from rsup.supervisor.turns.exchanges import divide, take_answered
+from rsup.supervisor.turns.open_turn import OpenTurn, Submitted
 
 ROLES = {"p": "prompt", "r": "reply", "e": "error", "i": "interrupted"}
 

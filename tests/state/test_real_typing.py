@@ -5,13 +5,13 @@ import time
 
 import pytest
 
-from rsup.supervisor.run.dialogs import DEAF_TIME, KEY_GAP
+from rsup.supervisor.delivery.dialogs import DEAF_TIME, KEY_GAP
 from rsup.supervisor.state.composer import holds
 from rsup.supervisor.state.dialog import next_key, read_dialog
 from scripts.record import customize
 from scripts.tour import ASKS, SCRIPTS
-from tests.rig.sandbox import Sandbox
 from tests.state.live import Live
+from tests.support.rig.sandbox import Sandbox
 
 pytestmark = pytest.mark.real
 WORDS = " ".join(f"w{number}" for number in range(240))

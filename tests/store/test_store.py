@@ -14,7 +14,7 @@ from rsup.config.paths import Roster
 from rsup.supervisor.store import locks, mail, peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.schema import FORMAT
-from tests.team import until
+from tests.support.team import until
 
 OPEN_AT_ONCE = """
 import os, sys

@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from tests.team import RSUP, ended, is_gone, until
+from tests.support.team import RSUP, ended, is_gone, until
 
 
 @pytest.fixture

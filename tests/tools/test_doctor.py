@@ -11,7 +11,7 @@ import pytest
 
 from rsup.config import profile
 from rsup.supervisor.doctor import files
-from tests.team import REAL_KINDS, RSUP, is_gone, is_stopped, until
+from tests.support.team import REAL_KINDS, RSUP, is_gone, is_stopped, until
 
 
 def contents(folder):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.team import BIN, REAL_KINDS, RSUP, until
+from tests.support.team import BIN, REAL_KINDS, RSUP, until
 
 ROOT = Path(__file__).parents[2]
 

@@ -10,7 +10,7 @@ import pytest
 
 from rsup.supervisor.requests import looking
 from rsup.supervisor.requests.context import Caller
-from tests.team import PATIENCE, until
+from tests.support.team import PATIENCE, until
 
 HOSTILE = "[b]bold[/b] [/] \x1b[2J\x1b]0;x\x07 \u202eend"
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.team import RSUP, ended
+from tests.support.team import RSUP, ended
 
 COLOUR = re.compile(rb"\x1b\[(?:\d+;)*(?:[34][0-8]|9[0-7]|10[0-7])[;m]")
 DETACH = "\x1cd"

@@ -1,0 +1,1 @@
+"""Getting stored mail into the agent."""

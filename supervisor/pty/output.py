@@ -1,0 +1,193 @@
+"""The agent's output: scan it, relay it unchanged, and leave the screen model to catch up.
+
+rsup's own line and notifications go out only between the agent's sequences, and the line is taken off again
+before any more of the agent's output.
+"""
+
+from collections.abc import Callable
+
+import trio
+
+from rsup.supervisor.keyboard.view import Line
+from rsup.supervisor.pty.process import Agent
+from rsup.supervisor.pty.size import Size
+from rsup.supervisor.pty.viewer import PLAIN_TEXT, Viewer
+from rsup.supervisor.pty.write_buffer import Outbox
+from rsup.supervisor.runtime.faults import Faults
+from rsup.supervisor.runtime.signals import Flag
+from rsup.vt import draw, notify
+from rsup.vt.cast import Recorder
+from rsup.vt.emulator import Emulator
+from rsup.vt.modes import BRACKETED_PASTE
+from rsup.vt.status import SUPPORTED, Report
+
+STALL = 0.3  # a terminal that takes nothing for this long no longer holds up the agent
+MOST_UNSHOWN = 4 << 20  # past this it does again, unless there is mail to type
+MOST_LAST_CHUNKS = 64
+
+
+class Display:
+    def __init__(self, agent: Agent, faults: Faults, notifications: str, recorder: Recorder | None) -> None:
+        self.emulator = Emulator(*agent.size[:2])
+        self.to_agent = Outbox(agent.fd)
+        self.viewer: Viewer | None = None
+        self.dirty = Flag()
+        self.urgent = Flag()  # the next reading should not wait its turn
+        self.received = 0  # bytes of output so far
+        self.work_reports = 0  # how many reports have said `working`
+        self.mail_waits = False
+        self.own_line: Callable[[], Line | None] = lambda: None
+        self._agent, self._faults, self._method, self._recorder = agent, faults, notifications, recorder
+        self._restore = b""  # what takes rsup's line off the terminal
+        self._notices: list[str] = []
+        self._behind = False  # the viewer has missed output, and needs a repaint
+
+    async def run(self) -> None:
+        while True:
+            await trio.lowlevel.wait_readable(self._agent.fd)
+            if self.pump() is None:
+                return
+            if self.viewer and self.viewer.outbox.pending:
+                await self._wait_for_terminal(self.viewer)
+
+    def pump(self) -> bytes | None:
+        """Relay what the agent has written."""
+        chunk = self._agent.read()
+        if chunk:
+            viewer = self._live_viewer()
+            self.scan(chunk, answer_all=not viewer)
+            if viewer:
+                restore, self._restore = self._restore, b""
+                viewer.show(restore + chunk + self._additions(), self.emulator.modes)
+        return chunk
+
+    def drain(self) -> None:
+        """Relay the last words of an agent that has stopped or ended. A job that it left may write for ever."""
+        for _ in range(MOST_LAST_CHUNKS):
+            if not self.pump():
+                return
+
+    def scan(self, chunk: bytes, answer_all: bool = False, answered: bool = False) -> None:
+        self.received += len(chunk)
+        self.dirty.set()
+        try:
+            for found in self.emulator.scan(chunk):
+                if isinstance(found, Report):
+                    self.work_reports += found.state == "working" and not found.id
+                    self.urgent.set()
+                elif found.is_status:  # before the terminal can answer the DA1 query that follows it
+                    self.to_agent.write(b"" if answered else SUPPORTED)
+                elif answer_all:
+                    self.to_agent.write(self.emulator.answer(found))
+        except Exception as error:
+            self.emulator.stale = True
+            self._faults.report("reading the screen", error)
+        self._record(lambda recorder: recorder.output(chunk))
+
+    def redraw(self) -> None:
+        """Bring rsup's own additions up to date, or repaint a terminal that has fallen behind and recovered."""
+        if self._behind and self.viewer and not self.viewer.outbox.pending and self.emulator.at_boundary:
+            self.repaint()
+        if viewer := self._live_viewer():
+            restore, self._restore = self._restore, b""
+            viewer.show(restore + self._additions())
+
+    def repaint(self) -> None:
+        """Draw the whole screen on a terminal that is clean."""
+        self._behind, self._restore = False, b""
+        if self.viewer:
+            with self._faults.contained("drawing the screen"):
+                self.emulator.catch_up()
+                self.viewer.show(draw.repaint(self.emulator), self.emulator.modes)
+
+    def resume(self) -> None:
+        """After `fg`: put back what the client undid, unless the agent had cleaned up for itself."""
+        if self.emulator.modes.alternate_screen or self._behind:
+            self.repaint()
+        elif self.viewer:
+            self.viewer.show(self.emulator.modes.redo(), self.emulator.modes)
+
+    def leave_clean(self) -> None:
+        """Take off rsup's line and undo exactly what the agent has left on."""
+        if viewer := self._live_viewer():
+            with self._faults.contained("restoring the terminal"):
+                viewer.show(self._restore + self.emulator.undo())
+                viewer.forget_undo()
+        self._restore = b""
+
+    def undo_for_shell(self) -> None:
+        """An agent under an inner shell has gone without cleaning up. Bracketed paste is the shell's by now."""
+        self.drain()
+        modes = self.emulator.modes
+        if modes.left_on_by_program and not self.emulator.unfinished:
+            undo = PLAIN_TEXT + modes.with_private(BRACKETED_PASTE, False).undo()
+            self.scan(undo)
+            if viewer := self._live_viewer():
+                viewer.show(undo, self.emulator.modes)
+
+    def resize(self, size: Size) -> None:
+        if size == self._agent.size:
+            return
+        self.pump()  # what it wrote for the old size
+        with self._faults.contained("reading the screen"):
+            self.emulator.resize(*size[:2])
+            if self._restore:
+                self.emulator.catch_up()
+                self._restore = draw.restore(self.emulator)
+        self._record(lambda recorder: recorder.resize(*size[:2]))
+        self._agent.resize(size)
+        self.dirty.set()
+
+    def notify(self, text: str) -> None:
+        if self.viewer:
+            self._notices = [*self._notices[-4:], text]
+            self.redraw()
+
+    def close(self) -> None:
+        self._record(Recorder.close)
+
+    def _live_viewer(self) -> Viewer | None:
+        viewer = self.viewer
+        return viewer if viewer and not (self._behind or viewer.suspended) else None
+
+    def _additions(self) -> bytes:
+        line = self.own_line()
+        if not (self.viewer and (line or self._notices) and self.emulator.at_boundary):
+            return b""
+        added = b""
+        with self._faults.contained("drawing the peer line"):
+            while self._notices:
+                added += notify.notification(f"rsup: {self._notices.pop(0)}", self._method, self.viewer.terminal["env"])
+            if line and self.emulator.catch_up(0.005):
+                self._restore = draw.restore(self.emulator)
+                added += draw.overlay(self.emulator, line.spans, line.cursor)
+        return added
+
+    async def _wait_for_terminal(self, viewer: Viewer) -> None:
+        """A slow terminal slows the agent, as it would alone. A stalled one must not hold up the mail."""
+        outbox = viewer.outbox
+        while outbox.pending and viewer is self._live_viewer():
+            if outbox.stalled_for() > STALL:
+                if len(outbox.pending) < MOST_UNSHOWN:
+                    return
+                if self.mail_waits:
+                    self.leave_clean()
+                    self._behind = True
+                    return
+            with trio.move_on_after(STALL):
+                await outbox.progress.wait()
+
+    async def repaint_when_drained(self, viewer: Viewer) -> None:
+        """For as long as this viewer is attached: have the screen read, and so redrawn, once a stall has ended."""
+        while True:
+            await viewer.outbox.progress.wait()
+            if self._behind and not viewer.outbox.pending:
+                self.dirty.set()
+
+    def _record(self, write: Callable[[Recorder], None]) -> None:
+        if self._recorder:
+            try:
+                write(self._recorder)
+            except OSError as error:
+                self._recorder = None
+                self._faults.report("the recording", error)

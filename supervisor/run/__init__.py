@@ -1,1 +1,0 @@
-"""Running an agent: the thin client that owns the terminal, and the supervisor that owns the PTY."""

@@ -1,0 +1,1 @@
+"""Helpers for a supervisor's trio tasks."""
