@@ -10,14 +10,14 @@ from rsup.supervisor import steps
 from rsup.supervisor.delivery.typed import Job, Leftover, Typist
 from rsup.supervisor.errors import StoreError
 from rsup.supervisor.messages import compose, notices, turn_ends
-from rsup.supervisor.observe.monitor import Observer
-from rsup.supervisor.pty.input import Keyboard
-from rsup.supervisor.runtime.async_store import Ledger
+from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.pty.input import Input
+from rsup.supervisor.runtime.async_store import AsyncStore
 from rsup.supervisor.store import mail, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message, Status
 from rsup.supervisor.store.turns import Turn
-from rsup.supervisor.turns.tracker import Turns
+from rsup.supervisor.turns.tracker import TurnTracker
 
 IN_A_TURN = (State.WORKING, State.PAUSED)
 NO_COMPOSER = (State.PROMPT, State.UNKNOWN)
@@ -26,10 +26,12 @@ OPENS_POPUP = re.compile(r"(?<!\S)[@$]\S*\Z")  # Enter would pick a completion; 
 
 
 class Delivery:
-    def __init__(self, ledger: Ledger, observer: Observer, keyboard: Keyboard, typist: Typist, turns: Turns) -> None:
-        self._ledger, self._observer, self._keyboard, self._typist, self._turns = (
-            ledger,
-            observer,
+    def __init__(
+        self, store: AsyncStore, monitor: Monitor, keyboard: Input, typist: Typist, turns: TurnTracker
+    ) -> None:
+        self._store, self._monitor, self._keyboard, self._typist, self._turns = (
+            store,
+            monitor,
             keyboard,
             typist,
             turns,
@@ -43,7 +45,7 @@ class Delivery:
                 await self._interrupt(batch)  # once the turn has ended, the gate lets the batch through again
             elif notify and batch[0].kind not in mail.KEYBOARD_KINDS:
                 await self._announce(batch)
-            elif claim := await self._ledger.call(compose.claim, batch, self._typist.rules):
+            elif claim := await self._store.call(compose.claim, batch, self._typist.rules):
                 steps.reached("claimed")
                 await self._type(*claim)
 
@@ -51,10 +53,10 @@ class Delivery:
         job, typist = self._job(batch[0], text), self._typist
         if await typist.paste(job):
             if not batch[0].enter:
-                return await self._ledger.insist(_settle, batch, "delivered", "left in the composer")
+                return await self._store.insist(_settle, batch, "delivered", "left in the composer")
             try:
                 # Record first, so that a crash cannot cause a second copy. Look last, because the store may be slow.
-                await self._ledger.call(_settle, batch, "sent")
+                await self._store.call(_settle, batch, "sent")
             except StoreError:
                 await self._take_back(batch, "the store could not be written")
                 raise
@@ -66,18 +68,18 @@ class Delivery:
 
     async def _confirm(self, batch: Sequence[Message], job: Job) -> None:
         steps.reached("entered")
-        if job.blind and self._observer.state is State.PROMPT:
+        if job.blind and self._monitor.state is State.PROMPT:
             self._keyboard.release()
-            return await self._ledger.insist(_settle, batch, "timed_out", "forced: it was typed into a dialog")
+            return await self._store.insist(_settle, batch, "timed_out", "forced: it was typed into a dialog")
         turn = self._turns.carry(batch, job.text, self._typist.entered_at)
         taken = await self._typist.wait_until_taken(job)
         self._keyboard.release()
         self._failed_looks.clear()
         if taken:
             reason = "forced: the screen changed after Enter" if job.blind else ""
-            return await self._ledger.insist(_confirmed, batch, turn, reason)
+            return await self._store.insist(_confirmed, batch, turn, reason)
         reason = "Enter was pressed, but the agent was not seen to take it"
-        return await self._ledger.insist(_settle, batch, "timed_out", reason)
+        return await self._store.insist(_settle, batch, "timed_out", reason)
 
     async def _recover_steer(self, batch: Sequence[Message]) -> None:
         """If the text is still in the composer once the dialog has closed, the model never had it."""
@@ -85,10 +87,10 @@ class Delivery:
         self._keyboard.release()
         statuses: list[Status] = ["claimed", "queued"] if left is Leftover.GONE else ["timed_out"]
         for status in statuses:
-            await self._ledger.insist(_settle, batch, status, cause)
+            await self._store.insist(_settle, batch, status, cause)
 
     async def _take_back(self, batch: Sequence[Message], cause: str) -> None:
-        state = self._observer.state
+        state = self._monitor.state
         if not cause:
             cause = (
                 "the composer did not show it as typed"
@@ -96,17 +98,17 @@ class Delivery:
                 else f"the state became {state}"
             )
             self._failed_looks[batch[0].id] += state in self._states(batch[0]) and self._typist.has_typed
-            await self._ledger.insist(_settle, batch, "claimed", f"{cause}; Enter was not pressed")
+            await self._store.insist(_settle, batch, "claimed", f"{cause}; Enter was not pressed")
         left = await self._typist.take_back()
         self._keyboard.release()
         if left is Leftover.MIXED:
-            await self._ledger.insist(
+            await self._store.insist(
                 _settle, batch, "timed_out", "it was left in the composer, for the user to send or delete"
             )
         elif self._failed_looks[batch[0].id] >= MOST_FAILED_LOOKS:
-            await self._ledger.insist(_settle, batch, "errored", f"{cause}; see `rsup explain {batch[0].recipient}`")
+            await self._store.insist(_settle, batch, "errored", f"{cause}; see `rsup explain {batch[0].recipient}`")
         else:
-            await self._ledger.insist(_settle, batch, "queued", cause)
+            await self._store.insist(_settle, batch, "queued", cause)
 
     async def _interrupt(self, batch: Sequence[Message]) -> None:
         carried = self._turns.note_interrupt()
@@ -114,10 +116,10 @@ class Delivery:
         if thrown_back is None:
             self._turns.note_running_on()
             self._keyboard.release()
-            await self._ledger.insist(_mark, batch, "parked", "the turn was not seen to stop", mode="parked")
+            await self._store.insist(_mark, batch, "parked", "the turn was not seen to stop", mode="parked")
         elif thrown_back and carried:
             self._keyboard.release()
-            await self._ledger.insist(turn_ends.tell_thrown_back, carried, f"{batch[0].sender} interrupted the turn")
+            await self._store.insist(turn_ends.tell_thrown_back, carried, f"{batch[0].sender} interrupted the turn")
 
     async def _announce(self, batch: Sequence[Message]) -> None:
         job = self._job(batch[0], compose.announcement(batch))
@@ -125,15 +127,15 @@ class Delivery:
             self._turns.carry([], job.text, self._typist.entered_at)
             await self._typist.wait_until_taken(job)
         else:
-            self._failed_looks[batch[0].id] += self._observer.state in job.states and self._typist.has_typed
+            self._failed_looks[batch[0].id] += self._monitor.state in job.states and self._typist.has_typed
             await self._typist.take_back()
             if self._failed_looks[batch[0].id] < MOST_FAILED_LOOKS:
                 return
         self._keyboard.release()
-        await self._ledger.insist(_mark, batch, "announced", "", announced=True)
+        await self._store.insist(_mark, batch, "announced", "", announced=True)
 
     def _job(self, message: Message, text: str) -> Job:
-        blind = message.force and self._observer.state in NO_COMPOSER
+        blind = message.force and self._monitor.state in NO_COMPOSER
         states = [*self._states(message), *(NO_COMPOSER if blind else ())]
         raw = message.kind in mail.KEYBOARD_KINDS
         return Job(text + " " * bool(raw and OPENS_POPUP.search(text)), states, raw, blind)

@@ -29,13 +29,13 @@ class Dialogs:
         if not (dialog := self._open()):
             return None
         shown = {field: getattr(dialog, field) for field in ("question", "detail", "choices", "selected")}
-        return {"dialog": self._id(dialog), **shown, "since": self._parts.observer.since}
+        return {"dialog": self._id(dialog), **shown, "since": self._parts.monitor.since}
 
     async def answer(self, choice: str, wanted: str | None) -> Json:
         if not wanted and self._open():
-            with self._parts.observer.looking_closely():
-                await self._parts.observer.read.until(
-                    self._is_drawn, self._parts.observer.since + DRAW_TIME - time.time()
+            with self._parts.monitor.looking_closely():
+                await self._parts.monitor.read.until(
+                    self._is_drawn, self._parts.monitor.since + DRAW_TIME - time.time()
                 )
         if not (dialog := self._open()):
             raise RsupError("no dialog is open, so nothing was pressed")
@@ -45,19 +45,19 @@ class Dialogs:
             ready_at = max(keyboard.typed_at + KEY_QUIET, self._first_seen[1] + DEAF_TIME)
             await trio.sleep(max(ready_at - time.monotonic(), 0))
             index = _index(self._require(wanted), choice)
-            with keyboard.borrowing(), self._parts.observer.looking_closely():
+            with keyboard.borrowing(), self._parts.monitor.looking_closely():
                 await self._pick(wanted, index, len(dialog.choices))
         return {"question": dialog.question, "choice": dialog.choices[index]}
 
     async def _pick(self, wanted: str, index: int, most_moves: int) -> None:
         """Each key is written in the same instant as a look that finds the wanted dialog."""
-        observer = self._parts.observer
+        monitor = self._parts.monitor
         for _ in range(most_moves + 1):
-            now, starts = self._require(wanted), observer.starts
-            assert observer.profile  # only a profile can read a dialog
-            self._parts.display.to_agent.write(next_key(now, index))
+            now, starts = self._require(wanted), monitor.starts
+            assert monitor.profile  # only a profile can read a dialog
+            self._parts.output.to_agent.write(next_key(now, index))
             self._answers += now.selected == index
-            changed = await observer.read.until(lambda: self._read() != now or observer.starts != starts, KEY_PATIENCE)
+            changed = await monitor.read.until(lambda: self._read() != now or monitor.starts != starts, KEY_PATIENCE)
             if now.selected == index and changed:
                 return
             if now.selected == index:
@@ -65,7 +65,7 @@ class Dialogs:
             if not changed:
                 break
             await trio.sleep(KEY_GAP)
-            await observer.read.until(lambda: self._is_whole(wanted), KEY_PATIENCE)
+            await monitor.read.until(lambda: self._is_whole(wanted), KEY_PATIENCE)
         raise RsupError("the dialog did not follow the arrow keys, so Enter was not pressed; use `rsup attach`")
 
     def _is_drawn(self) -> bool:
@@ -83,26 +83,26 @@ class Dialogs:
         return dialog
 
     def _open(self) -> Dialog | None:
-        self._parts.observer.look()
+        self._parts.monitor.look()
         dialog = self._read()
         if dialog and self._id(dialog) != self._first_seen[0]:
             self._first_seen = (self._id(dialog), time.monotonic())
         return dialog
 
     def _read(self) -> Dialog | None:
-        observer = self._parts.observer
-        if observer.state is not State.PROMPT:
+        monitor = self._parts.monitor
+        if monitor.state is not State.PROMPT:
             return None
         # Until the dialog has taken the composer's place, what looks like choices is part of the conversation.
-        drawn = observer.reading.composer is None
-        dialog = read_dialog(observer.view, observer.profile) if observer.profile and drawn else None
-        report = observer.view.report
+        drawn = monitor.reading.composer is None
+        dialog = read_dialog(monitor.view, monitor.profile) if monitor.profile and drawn else None
+        report = monitor.view.report
         return dialog or Dialog((report and report.message) or "(rsup cannot read this dialog)", (), None, "")
 
     def _id(self, dialog: Dialog) -> str:
         """Differs for another dialog, and for the same question asked again, which may follow with no gap."""
-        observer = self._parts.observer
-        moment = (observer.since, observer.starts, self._parts.keyboard.typed_at, self._answers)
+        monitor = self._parts.monitor
+        moment = (monitor.since, monitor.starts, self._parts.keyboard.typed_at, self._answers)
         return f"ask_{zlib.crc32(repr((moment, dialog._replace(selected=None))).encode()):08x}"
 
 

@@ -32,11 +32,11 @@ class Sight(NamedTuple):
     notice_at: float | None
 
 
-class Courier:
+class Scheduler:
     def __init__(self, parts: Parts) -> None:
         self.peer = parts.booted.peer
         self._parts = parts
-        self._delivery = Delivery(parts.ledger, parts.observer, parts.keyboard, parts.typist, parts.turns)
+        self._delivery = Delivery(parts.store, parts.monitor, parts.keyboard, parts.typist, parts.turns)
         self._wake, self._passed = Flag(), Pulse()
         self._begun = self._finished = 0  # passes; one is finished when it finds nothing more to type
         self._has_mail = False
@@ -56,16 +56,16 @@ class Courier:
 
     def presence(self) -> Presence:
         parts = self._parts
-        observer, conversation, viewer = parts.observer, parts.follower.conversation, parts.display.viewer
-        why = observer.reading.evidence[-1].removeprefix(f"{observer.state}: ")
+        monitor, conversation, viewer = parts.monitor, parts.transcript.conversation, parts.output.viewer
+        why = monitor.reading.evidence[-1].removeprefix(f"{monitor.state}: ")
         return Presence(
-            observer.state,
-            observer.since,
-            draft=observer.draft,
+            monitor.state,
+            monitor.since,
+            draft=monitor.draft,
             hold=self._hold()[0],
-            detail=why if observer.state in (State.SHELL, State.UNKNOWN) else "",
+            detail=why if monitor.state in (State.SHELL, State.UNKNOWN) else "",
             fault=parts.faults.summary,
-            title=title_of(observer.view, observer.profile),
+            title=title_of(monitor.view, monitor.profile),
             attached=bool(viewer),
             last_key_at=parts.keyboard.typed_at,
             can_interrupt=bool(parts.typist.rules.interrupt),
@@ -96,13 +96,13 @@ class Courier:
         """Type what may go. Returns for how long nothing is due, or None to look again at once."""
         parts = self._parts
         self._has_mail = True
-        sight = await parts.ledger.call(_look_at_store, self.peer.id, self.presence())
+        sight = await parts.store.call(_look_at_store, self.peer.id, self.presence())
         world = sight.world._replace(presence=self.presence(), now=time.time())
         self.peer, self._has_mail = world.recipient, bool(world.queue)
         due = [message for message in world.queue if gate.is_ready(message, world) and not message.announced]
-        if parts.display.mail_waits != bool(due):
-            parts.display.mail_waits = bool(due)
-            parts.observer.read.fire()
+        if parts.output.mail_waits != bool(due):
+            parts.output.mail_waits = bool(due)
+            parts.monitor.read.fire()
         if self._start_watching(sight.watched):
             return None  # for what happened before the watch began
         if parts.typist.sees_stray and not self._hold()[0]:
@@ -115,7 +115,7 @@ class Courier:
         moments = [moment for moment in (gate.next_change(world), sight.notice_at) if moment]
         waits = [min(moment - time.time(), LONGEST_SLEEP) for moment in moments]
         if due:
-            waits += [self._hold()[1], parts.observer.echo_due_in]
+            waits += [self._hold()[1], parts.monitor.echo_due_in]
         waits.append(self._mind_draft(len(due) if world.presence.draft and world.presence.state in RESTING else 0))
         if sight.watched and self._watch and not self._watch.follow(sight.watched):
             waits.append(watch.RETRY)
@@ -124,19 +124,19 @@ class Courier:
     def _hold(self) -> tuple[str, float]:
         """What keeps the keyboard from rsup although the composer looks free, and for how long if that is known."""
         parts, now = self._parts, time.monotonic()
-        resting, stopped_at = parts.observer.state in RESTING, parts.turns.user_stopped_at
-        if parts.observer.state in (State.SHELL, State.EXITED):
+        resting, stopped_at = parts.monitor.state in RESTING, parts.turns.user_stopped_at
+        if parts.monitor.state in (State.SHELL, State.EXITED):
             return "", 0
-        if parts.peer_mode.editing:
+        if parts.peer_line.editing:
             return "the user is writing in the peer line", 0
         if (left := stopped_at + parts.booted.settings.delivery.pause_after_esc - now) > 0 and stopped_at:
             return "the user has just stopped a turn, and may want to type", left
         if (left := parts.keyboard.typed_at + KEY_QUIET - now) > 0 or parts.keyboard.waiting:
             return "the user is typing", max(left, 0)
-        if (left := parts.observer.returned_at + EDITOR_QUIET - now) > 0:
+        if (left := parts.monitor.returned_at + EDITOR_QUIET - now) > 0:
             return "the user is back from an editor", left
         # Without status reports, an agent looks idle for a moment after Enter.
-        unanswered = resting and not parts.observer.view.report and parts.turns.user_added
+        unanswered = resting and not parts.monitor.view.report and parts.turns.user_added
         if unanswered and (left := parts.keyboard.submitted_at + START_PATIENCE - now) > 0:
             return "a turn is starting or ending", left
         if resting and parts.turns.unsettled:
@@ -147,13 +147,13 @@ class Courier:
         """Tell the user, once for each draft, that mail waits behind it. Returns how long until that is due."""
         if not waiting:
             self._draft_held_since = None
-            self._told_of_draft &= self._parts.observer.draft
+            self._told_of_draft &= self._parts.monitor.draft
             return 0
         self._draft_held_since = self._draft_held_since or time.monotonic()
         left = self._draft_held_since + self._parts.booted.settings.delivery.tell_user_after - time.monotonic()
         if left <= 0 and not self._told_of_draft:
             self._told_of_draft = True
-            self._parts.display.notify(
+            self._parts.output.notify(
                 f"{waiting} message(s) for {self.peer.name} will go in once your draft is sent or cleared"
             )
         return max(left, 0)
@@ -163,7 +163,7 @@ class Courier:
             self._watching.close()
             self._watch = None
         elif not self._watch:
-            self._watch = self._watching.enter_context(watch.watching(self._parts.ledger.roster))
+            self._watch = self._watching.enter_context(watch.watching(self._parts.store.roster))
             return True
         return False
 
@@ -181,12 +181,12 @@ class Courier:
             self._watch.reset()
 
     async def _wake_on_change(self) -> None:
-        observer = self._parts.observer
+        monitor = self._parts.monitor
         seen: object = None
         while True:
-            await observer.read.wait()
+            await monitor.read.wait()
             stray = self._parts.typist.sees_stray
-            now = (observer.state, observer.draft, self._hold()[0], stray) if self._has_mail or stray else None
+            now = (monitor.state, monitor.draft, self._hold()[0], stray) if self._has_mail or stray else None
             if now and now != seen:
                 self.wake()
             seen = now

@@ -17,9 +17,9 @@ from rsup.supervisor import steps
 from rsup.supervisor.keyboard.actions import Effect
 from rsup.supervisor.messages.line import pastes
 from rsup.supervisor.messages.receipts import STOP_PATIENCE
-from rsup.supervisor.observe.monitor import BUSY, Observer
-from rsup.supervisor.pty.input import Keyboard
-from rsup.supervisor.pty.output import Display
+from rsup.supervisor.observe.monitor import BUSY, Monitor
+from rsup.supervisor.pty.input import Input
+from rsup.supervisor.pty.output import Output
 from rsup.supervisor.state.composer import holds, holds_only_part_of, mentions
 from rsup.vt.keys import PASTE_END, PASTE_START
 
@@ -56,8 +56,8 @@ class Leftover(Enum):
 
 
 class Typist:
-    def __init__(self, display: Display, observer: Observer, keyboard: Keyboard) -> None:
-        self._display, self._observer, self._keyboard = display, observer, keyboard
+    def __init__(self, output: Output, monitor: Monitor, keyboard: Input) -> None:
+        self._output, self._monitor, self._keyboard = output, monitor, keyboard
         self._typed = ""
         self._generation = self._inserts = 0
         self._enter = Enter()
@@ -65,7 +65,7 @@ class Typist:
 
     @property
     def rules(self) -> Typing:
-        return self._observer.profile.typing if self._observer.profile else Typing()
+        return self._monitor.profile.typing if self._monitor.profile else Typing()
 
     @property
     def has_typed(self) -> bool:
@@ -77,7 +77,7 @@ class Typist:
 
     @property
     def sees_stray(self) -> bool:
-        return bool(self._stray and self._observer.reading.composer) and self._holds(self._stray)
+        return bool(self._stray and self._monitor.reading.composer) and self._holds(self._stray)
 
     async def erase_stray(self) -> None:
         self._begin()
@@ -87,19 +87,19 @@ class Typist:
     async def interrupt(self, erase: bool) -> str | None:
         """Stop the running turn. Returns what it threw back into the composer; None if it runs on."""
         self._begin()
-        observer = self._observer
+        monitor = self._monitor
         for _ in range(2):  # in vim mode, the first Esc only leaves insert mode
             for index, key in enumerate(self.rules.interrupt):
                 await trio.sleep(BLIND_DELAY * bool(index))
-                if observer.look().state not in (*BUSY, State.PAUSED):
+                if monitor.look().state not in (*BUSY, State.PAUSED):
                     break
                 self._write(key.encode())
-            if await self._until(lambda: observer.state in RESTING, STOP_PATIENCE / 2):
+            if await self._until(lambda: monitor.state in RESTING, STOP_PATIENCE / 2):
                 break
         else:
             return None
-        await self._until(lambda: observer.reading.draft, REAPPEAR_TIME)
-        self._typed = thrown_back = observer.reading.composer or ""
+        await self._until(lambda: monitor.reading.draft, REAPPEAR_TIME)
+        self._typed = thrown_back = monitor.reading.composer or ""
         if erase:
             await self._erase()
         return thrown_back
@@ -107,13 +107,13 @@ class Typist:
     async def paste(self, job: Job) -> bool:
         """Whether the composer now holds the text. If not, `take_back` must follow."""
         self._begin()
-        observer = self._observer
-        if observer.state not in job.states or (observer.draft and not job.blind):
+        monitor = self._monitor
+        if monitor.state not in job.states or (monitor.draft and not job.blind):
             return False
         for piece in [job.text] if job.raw else pastes(job.text, self.rules.paste_limit):
             self._typed += piece
             data = piece.encode(errors="replace")
-            self._write(PASTE_START + data + PASTE_END if self._display.emulator.modes.bracketed_paste else data)
+            self._write(PASTE_START + data + PASTE_END if self._output.emulator.modes.bracketed_paste else data)
             steps.reached("pasted")
             if job.blind:
                 await trio.sleep(BLIND_DELAY)
@@ -125,64 +125,64 @@ class Typist:
         return True
 
     async def press_enter(self, job: Job) -> bool:
-        observer, deadline = self._observer, trio.current_time() + LAST_LOOK_PATIENCE
-        is_bound = not self.rules.steer_needs or observer.was_started_with(self.rules.steer_needs)  # before the look
+        monitor, deadline = self._monitor, trio.current_time() + LAST_LOOK_PATIENCE
+        is_bound = not self.rules.steer_needs or monitor.was_started_with(self.rules.steer_needs)  # before the look
         while True:
-            observer.look()
-            if self._shows(job) and self._display.emulator.at_boundary and not self._display.to_agent.pending:
-                steered = observer.state in BUSY and not job.raw and is_bound and self._has_steering_key
-                resting = observer.state in RESTING
-                self._enter = Enter(time.time(), observer.starts, resting, self._empty_rows, steered)
+            monitor.look()
+            if self._shows(job) and self._output.emulator.at_boundary and not self._output.to_agent.pending:
+                steered = monitor.state in BUSY and not job.raw and is_bound and self._has_steering_key
+                resting = monitor.state in RESTING
+                self._enter = Enter(time.time(), monitor.starts, resting, self._empty_rows, steered)
                 self._write(self.rules.steer.encode() if steered else b"\r")
                 return True
             if self._is_barred(job) or trio.current_time() > deadline:
                 return False
             with trio.move_on_at(deadline):
-                await observer.read.wait()
+                await monitor.read.wait()
 
     async def steering_hit_dialog(self) -> bool:
         """Whether a dialog opened before the steering key, which answers none, was seen to work."""
-        observer = self._observer
+        monitor = self._monitor
 
         def outcome_shows() -> bool:
-            return observer.state is State.PROMPT or observer.reading.composer == "" or self._left
+            return monitor.state is State.PROMPT or monitor.reading.composer == "" or self._left
 
         return (
             self._enter.steered
             and await self._until(outcome_shows, KEYS_HELD_AFTER_ENTER)
-            and observer.state is State.PROMPT
+            and monitor.state is State.PROMPT
         )
 
     async def wait_until_taken(self, job: Job) -> bool:
         """Whether there is evidence that the agent took the text. The user's keys are let go on the way."""
-        observer, received = self._observer, self._display.received
+        monitor, received = self._monitor, self._output.received
 
         def taken() -> bool:
-            if self._enter.resting and observer.starts != self._enter.starts:
+            if self._enter.resting and monitor.starts != self._enter.starts:
                 return True
             if self._left:
                 return False
             if job.blind:
-                return self._display.received != received
+                return self._output.received != received
             if job.raw:
-                return not self._shows(job) or observer.reading.composer == ""
+                return not self._shows(job) or monitor.reading.composer == ""
             if not self._has_composer:
                 return not self._holds(self._typed)
             # Once the user has the keyboard, an empty composer may be their doing.
-            return observer.reading.composer == "" and (self._keyboard.held or self._keyboard.typed_at < let_go_at)
+            return monitor.reading.composer == "" and (self._keyboard.held or self._keyboard.typed_at < let_go_at)
 
         let_go_at = self._keyboard.typed_at + 1e-6
         for _ in range(MOST_ENTERS):
             await self._until(lambda: taken() or self._left or self._has_line_break, KEYS_HELD_AFTER_ENTER)
-            missed = self._has_line_break or (self._enter.steered and observer.state in RESTING and self._shows(job))
+            missed = self._has_line_break or (self._enter.steered and monitor.state in RESTING and self._shows(job))
             if taken() or not missed or not await self._enter_again(job):
                 break
         if taken():
             return True
         self._keyboard.release()
         await self._until(lambda: taken() or self._left, TAKE_PATIENCE)
-        if not taken() and observer.state is State.PROMPT:  # a dialog may hide the outcome for as long as it is open
-            await observer.read.until(lambda: observer.state is not State.PROMPT)
+        if not taken() and monitor.state is State.PROMPT:  # a dialog may hide the outcome for as long as it is open
+            await monitor.read.until(lambda: monitor.state is not State.PROMPT)
             await self._until(taken, REAPPEAR_TIME)
         if taken():
             return True
@@ -192,18 +192,18 @@ class Typist:
     @property
     def _has_steering_key(self) -> bool:
         unless = self.rules.steer_unless
-        return self.rules.steer != "\r" and not (unless and unless.search("\n".join(self._observer.view.lines)))
+        return self.rules.steer != "\r" and not (unless and unless.search("\n".join(self._monitor.view.lines)))
 
     @property
     def _has_line_break(self) -> bool:
         """An overloaded agent may take Enter for the end of the paste. The empty row proves that nothing was sent."""
         added = self._empty_rows > self._enter.empty_rows
-        return added and self._observer.starts == self._enter.starts and self._holds(self._typed)
+        return added and self._monitor.starts == self._enter.starts and self._holds(self._typed)
 
     @property
     def _empty_rows(self) -> int:
         """At the composer's end. Text that the agent wraps wrongly can leave one there before any Enter."""
-        text = self._observer.reading.composer or ""
+        text = self._monitor.reading.composer or ""
         return len(text) - len(text.rstrip("\n"))
 
     async def _enter_again(self, job: Job) -> bool:
@@ -216,90 +216,90 @@ class Typist:
 
     async def take_back(self, submitted: bool = False) -> Leftover:
         """Leave nothing of an unsent text behind. While a dialog hides it, the user's keys go through one by one."""
-        observer, keyboard = self._observer, self._keyboard
+        monitor, keyboard = self._monitor, self._keyboard
         if not self._typed:
             return Leftover.GONE
         while not self._left and not self._in_composer:
-            await observer.read.until(lambda: keyboard.waiting or self._left or self._in_composer)
+            await monitor.read.until(lambda: keyboard.waiting or self._left or self._in_composer)
             if keyboard.waiting and not self._left and not self._in_composer:
-                shown = observer.view.lines
+                shown = monitor.view.lines
                 keyboard.split_next()
-                in_dialog, effect = observer.state is State.PROMPT, await keyboard.pass_one()
+                in_dialog, effect = monitor.state is State.PROMPT, await keyboard.pass_one()
                 closes = effect in (Effect.SUBMIT, Effect.STOP)
                 submitted |= effect is Effect.SUBMIT and not in_dialog
                 await self._until(
-                    lambda: self._in_composer or (not closes and observer.view.lines != shown), REAPPEAR_TIME
+                    lambda: self._in_composer or (not closes and monitor.view.lines != shown), REAPPEAR_TIME
                 )
         if submitted and not await self._until(lambda: self._holds(self._typed), REAPPEAR_TIME):  # it may have gone in
             return Leftover.MIXED
         if self._left:
-            if observer.in_shell:  # it may have read a paste that the agent never did
+            if monitor.in_shell:  # it may have read a paste that the agent never did
                 self._write(KILL_LINE)
             return Leftover.GONE
         if not self._has_composer:
             self._write(self.rules.erase.encode() * len(self._typed) * self._holds(self._typed))
             return Leftover.GONE
-        if not await self._until(lambda: observer.reading.composer, REAPPEAR_TIME):
+        if not await self._until(lambda: monitor.reading.composer, REAPPEAR_TIME):
             self._stray = self._typed
             return Leftover.GONE
         untouched = keyboard.inserts == self._inserts
-        if self._holds(self._typed) or (untouched and holds_only_part_of(observer.view, observer.profile, self._typed)):
+        if self._holds(self._typed) or (untouched and holds_only_part_of(monitor.view, monitor.profile, self._typed)):
             await self._erase()
             return await self.take_back() if not self._in_composer else self._what_is_left()
         return self._what_is_left()
 
     def _what_is_left(self) -> Leftover:
-        observer = self._observer
-        return Leftover.MIXED if mentions(observer.view, observer.profile, self._typed) else Leftover.GONE
+        monitor = self._monitor
+        return Leftover.MIXED if mentions(monitor.view, monitor.profile, self._typed) else Leftover.GONE
 
     async def _erase(self) -> None:
         """Erase until the composer is empty, looking after each run of keys."""
-        observer, rules = self._observer, self.rules
-        while (shown := observer.look().composer) and not self._left:
+        monitor, rules = self._monitor, self.rules
+        while (shown := monitor.look().composer) and not self._left:
             self._write(rules.erase.encode() * min(len(shown) + 1, rules.erase_burst))
-            if not await self._until(lambda: observer.reading.composer != shown, DRAW_PATIENCE):
+            if not await self._until(lambda: monitor.reading.composer != shown, DRAW_PATIENCE):
                 return
 
     def _begin(self) -> None:
-        self._observer.look()
-        self._typed, self._generation, self._inserts = "", self._observer.generation, self._keyboard.inserts
+        self._monitor.look()
+        self._typed, self._generation, self._inserts = "", self._monitor.generation, self._keyboard.inserts
 
     @property
     def _left(self) -> bool:
         """Whether the agent that was typed into has lost the terminal."""
-        return self._observer.generation != self._generation or self._observer.state is State.EXITED
+        return self._monitor.generation != self._generation or self._monitor.state is State.EXITED
 
     @property
     def _has_composer(self) -> bool:
-        return bool(self._observer.profile and self._observer.profile.screen)
+        return bool(self._monitor.profile and self._monitor.profile.screen)
 
     @property
     def _in_composer(self) -> bool:
         if self._has_composer:
-            return self._observer.reading.composer is not None and self._observer.state is not State.PROMPT
-        return self._observer.state not in (State.PROMPT, State.SHELL)
+            return self._monitor.reading.composer is not None and self._monitor.state is not State.PROMPT
+        return self._monitor.state not in (State.PROMPT, State.SHELL)
 
     def _holds(self, text: str) -> bool:
-        return holds(self._observer.view, self._observer.profile, text)
+        return holds(self._monitor.view, self._monitor.profile, text)
 
     def _shows(self, job: Job) -> bool:
-        observer = self._observer
-        if self._left or observer.lagging:
+        monitor = self._monitor
+        if self._left or monitor.lagging:
             return False
         if job.blind:
-            return observer.state in job.states
+            return monitor.state in job.states
         if job.raw and self._has_composer:
-            return bool(observer.reading.composer) and observer.state in (*job.states, State.SHELL)
-        return observer.state in job.states and self._holds(self._typed.rpartition("\n")[2])
+            return bool(monitor.reading.composer) and monitor.state in (*job.states, State.SHELL)
+        return monitor.state in job.states and self._holds(self._typed.rpartition("\n")[2])
 
     def _is_barred(self, job: Job) -> bool:
         """A half-drawn screen may read as unknown, so that is no reason to give up."""
         passing = (*job.states, State.UNKNOWN, *([State.SHELL] if job.raw else []))
-        return self._left or self._observer.state not in passing
+        return self._left or self._monitor.state not in passing
 
     async def _until(self, condition: Callable[[], object], timeout: float) -> bool:
-        with self._observer.looking_closely():
-            return await self._observer.read.until(condition, timeout)
+        with self._monitor.looking_closely():
+            return await self._monitor.read.until(condition, timeout)
 
     def _write(self, keys: bytes) -> None:
-        self._display.to_agent.write(keys)
+        self._output.to_agent.write(keys)

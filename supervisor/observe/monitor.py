@@ -17,7 +17,7 @@ from rsup.supervisor import identity, system
 from rsup.supervisor.keyboard.actions import Effect
 from rsup.supervisor.observe import foreground
 from rsup.supervisor.observe.foreground import Foreground
-from rsup.supervisor.pty.output import Display
+from rsup.supervisor.pty.output import Output
 from rsup.supervisor.pty.process import Agent
 from rsup.supervisor.runtime.faults import Faults
 from rsup.supervisor.runtime.signals import Pulse
@@ -42,18 +42,18 @@ def _verdict(state: State, why: str) -> Reading:
     return Reading(state, False, None, (why,), ready=False)
 
 
-class Observer:
+class Monitor:
     def __init__(
-        self, agent: Agent, display: Display, faults: Faults, given: Profile | None, env: dict[str, str]
+        self, agent: Agent, output: Output, faults: Faults, given: Profile | None, env: dict[str, str]
     ) -> None:
         self.reading = _verdict(State.STARTING, "nothing has been drawn yet")
         self.since = time.time()
-        self.view: View = display.emulator.view()
+        self.view: View = output.emulator.view()
         self.profile = given
         self.generation = 0  # counts the programs that have had the foreground
         self._closely = 0
         self.read = Pulse()  # after each reading
-        self._agent, self._display, self._faults, self._given = agent, display, faults, given
+        self._agent, self._output, self._faults, self._given = agent, output, faults, given
         self._editors = [
             identity.program(env[name].split()) for name in ("EDITOR", "VISUAL") if env.get(name, "").split()
         ]
@@ -77,12 +77,12 @@ class Observer:
 
     @property
     def lagging(self) -> bool:
-        return self._read_up_to != self._display.received
+        return self._read_up_to != self._output.received
 
     @property
     def starts(self) -> int:
         """Grows whenever a turn starts, also one too short to be seen on the screen."""
-        return self._busy_readings + self._display.work_reports
+        return self._busy_readings + self._output.work_reports
 
     @property
     def in_shell(self) -> bool:
@@ -94,7 +94,7 @@ class Observer:
         if not self._unechoed:
             return 0.0
         at, received, _ = self._unechoed
-        return max(at + (SILENT_ECHO_TIME if received == self._display.received else ECHO_TIME) - time.monotonic(), 0.0)
+        return max(at + (SILENT_ECHO_TIME if received == self._output.received else ECHO_TIME) - time.monotonic(), 0.0)
 
     @property
     def draft(self) -> bool:
@@ -112,7 +112,7 @@ class Observer:
     def note_key(self, effect: Effect) -> None:
         self._key_at = time.monotonic() if effect in (Effect.INSERT, Effect.OTHER) else 0.0
         if effect is Effect.INSERT:
-            self._unechoed = (time.monotonic(), self._display.received, self._shown())
+            self._unechoed = (time.monotonic(), self._output.received, self._shown())
             # With no rules for a composer, there is a draft until the cursor's row is as it was.
             if not (self.profile and self.profile.screen) and self._empty_row is None:
                 self._empty_row = self._cursor_row()
@@ -120,20 +120,20 @@ class Observer:
             self._empty_row = None
         elif effect is Effect.SUBMIT:
             self._empty_row = None
-            self._display.urgent.set()  # a turn that has just ended must be seen before the next begins
+            self._output.urgent.set()  # a turn that has just ended must be seen before the next begins
 
     def look(self) -> Reading:
         """The state as of this instant: all output is taken in first."""
         with self._faults.contained(PART):
             self._follow_foreground(surely=True)
-        self._display.pump()
+        self._output.pump()
         self._read(None)
         return self.reading
 
     @contextmanager
     def looking_closely(self) -> Iterator[None]:
         self._closely += 1
-        self._display.urgent.set()
+        self._output.urgent.set()
         try:
             yield
         finally:
@@ -141,18 +141,18 @@ class Observer:
 
     async def run(self) -> None:
         while True:
-            await self._display.dirty.wait()
+            await self._output.dirty.wait()
             await self._wait_for_gap_in_keys()
             await self._wait_until_settled()
             await self._catch_up()
-            if self._display.emulator.stale:
+            if self._output.emulator.stale:
                 await self._ask_for_repaint()
             self._read(SLICE)
-            self._display.redraw()
+            self._output.redraw()
             if not self._closely:
-                reported_or_unneeded = self.view.report or not self._display.mail_waits
+                reported_or_unneeded = self.view.report or not self._output.mail_waits
                 in_turn = self.state is State.WORKING and reported_or_unneeded
-                await self._display.urgent.wait(PAUSE_IN_TURN if in_turn else PAUSE)
+                await self._output.urgent.wait(PAUSE_IN_TURN if in_turn else PAUSE)
 
     async def _wait_for_gap_in_keys(self) -> None:
         deadline = time.monotonic() + LONGEST_TYPING
@@ -160,43 +160,43 @@ class Observer:
             await trio.sleep(left)
 
     async def _wait_until_settled(self) -> None:
-        display, deadline = self._display, trio.current_time() + LONGEST_UNSETTLED
+        output, deadline = self._output, trio.current_time() + LONGEST_UNSETTLED
         received = None
-        while (received != display.received or not display.emulator.at_boundary) and trio.current_time() < deadline:
-            received = display.received
+        while (received != output.received or not output.emulator.at_boundary) and trio.current_time() < deadline:
+            received = output.received
             await trio.sleep(SETTLE)
-        display.dirty.clear()
+        output.dirty.clear()
 
     async def _catch_up(self) -> None:
-        display, received, began = self._display, self._display.received, trio.current_time()
+        output, received, began = self._output, self._output.received, trio.current_time()
         last = began
         with self._faults.contained(PART):
-            while not display.emulator.catch_up(SLICE):
+            while not output.emulator.catch_up(SLICE):
                 now = trio.current_time()
                 if self.state in RESTING and now - began > LONGEST_UNSETTLED:
                     self._set(_verdict(State.UNKNOWN, "the screen model is catching up with a flood of output"))
-                flooding = display.received - received > FLOOD * (now - last)
-                received, last = display.received, now
+                flooding = output.received - received > FLOOD * (now - last)
+                received, last = output.received, now
                 await trio.sleep(PAUSE if flooding else 0)
 
     async def _ask_for_repaint(self) -> None:
         """The model has skipped output. Agents repaint when their size changes."""
         self._set(_verdict(State.UNKNOWN, "output was skipped; the agent has been asked to repaint"))
-        self._display.emulator.stale = False
+        self._output.emulator.stale = False
         size = self._agent.size
         if self.profile and size[1] > 1:
             narrower = (size[0], size[1] - 1, *size[2:])
-            self._display.resize(narrower)
+            self._output.resize(narrower)
             await trio.sleep(0.15)
             if self._agent.size == narrower:
-                self._display.resize(size)
+                self._output.resize(size)
             await trio.sleep(0.15)
 
     def _read(self, budget: float | None) -> None:
-        emulator = self._display.emulator
+        emulator = self._output.emulator
         try:
             if not emulator.catch_up(budget):
-                self._display.dirty.set()
+                self._output.dirty.set()
                 return
             self._follow_foreground()
             self.view = emulator.view()
@@ -205,7 +205,7 @@ class Observer:
         except Exception as error:
             self._faults.report(PART, error)
             reading = _verdict(State.UNKNOWN, f"a fault in {PART}: {error!r}")
-        self._read_up_to = self._display.received
+        self._read_up_to = self._output.received
         self._set(reading)
 
     def _set(self, reading: Reading) -> None:
@@ -222,7 +222,7 @@ class Observer:
             return _verdict(State.EXITED, "the agent has ended")
         if self._agent.stopped or self._foreground.away:
             return _verdict(State.SHELL, "the agent is suspended" if self._agent.stopped else self._foreground.away)
-        if self._display.emulator.stale:
+        if self._output.emulator.stale:
             return _verdict(State.UNKNOWN, "output was skipped")
         if not self.profile and not self.view.report:
             why = f"{self._foreground.program} has no profile and sends no status reports"
@@ -234,9 +234,9 @@ class Observer:
 
     def _follow_foreground(self, surely: bool = False) -> None:
         """Look at the processes only when something suggests that another has the terminal."""
-        group, modes, was = self._agent.foreground_group(), self._display.emulator.modes, self._foreground
+        group, modes, was = self._agent.foreground_group(), self._output.emulator.modes, self._foreground
         unsure = surely or not was.profile or self.state in (State.UNKNOWN, State.SHELL)
-        cue = (group, modes.bracketed_paste, modes.alternate_screen, self._display.emulator.report is None)
+        cue = (group, modes.bracketed_paste, modes.alternate_screen, self._output.emulator.report is None)
         if (cue == self._foreground_cue and not unsure) or self._agent.status is not None:
             return
         self._foreground_cue = cue
@@ -259,7 +259,7 @@ class Observer:
 
     def _forget_orphaned_report(self, group: int, processes: list[system.Process]) -> None:
         """With no profile a report is the only evidence, and it must not outlast the process that sent it."""
-        emulator = self._display.emulator
+        emulator = self._output.emulator
         if emulator.report is not self._reported[0]:
             self._reported = (emulator.report, foreground.reporter(group, processes))
         elif all(process.pid != self._reported[1] for process in processes):
@@ -267,7 +267,7 @@ class Observer:
 
     def _change_program(self, was: Foreground, now: Foreground, groups: set[int]) -> None:
         """What is known of a program holds for it alone, and again when it comes back from Ctrl-Z."""
-        emulator = self._display.emulator
+        emulator = self._output.emulator
         self.generation += 1
         self.profile, self._empty_row = now.profile, None
         remembered = self._suspended.pop(now.group, None)
@@ -275,7 +275,7 @@ class Observer:
             self._suspended[was.group] = (self._previous, emulator.report)
             self._suspended = {group: known for group, known in self._suspended.items() if group in groups}
         if self.profile is None and was.profile and was.group not in groups and self.in_shell:
-            self._display.undo_for_shell()
+            self._output.undo_for_shell()
         self._previous = remembered[0] if remembered else None
         if now.away or was.profile:
             emulator.report = None

@@ -8,8 +8,8 @@ from contextlib import contextmanager, nullcontext
 import trio
 
 from rsup.supervisor.keyboard.actions import Effect, Typed
-from rsup.supervisor.observe.monitor import Observer
-from rsup.supervisor.pty.write_buffer import Outbox
+from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.pty.write_buffer import WriteBuffer
 from rsup.supervisor.runtime.signals import Flag, Pulse
 
 # Keys that were held would otherwise arrive as one burst, in which an agent takes Enter for a pasted line break
@@ -18,22 +18,22 @@ GAP_BEFORE_SUBMIT = 0.15
 GAP_AFTER_KEY = {Effect.STOP: 0.08, Effect.SUBMIT: 0.05, Effect.CLEAR: 0.02, Effect.OTHER: 0.005}
 
 
-class Keyboard:
-    def __init__(self, to_agent: Outbox, observer: Observer) -> None:
+class Input:
+    def __init__(self, to_agent: WriteBuffer, monitor: Monitor) -> None:
         self.typed_at = self.stopped_at = self.submitted_at = 0.0  # by the monotonic clock
         self.inserts = 0  # how many keys that may put text in the composer the agent has had
         self.submitted = Flag()
         self.waiting: deque[Typed] = deque()
         self.held = False
         self.changed = Pulse()
-        self._to_agent, self._observer = to_agent, observer
+        self._to_agent, self._monitor = to_agent, monitor
 
     def press(self, keys: Sequence[Typed], late: bool = False) -> None:
         """`late` keys were kept back by the peer line, and need the spacing that they lost."""
         if self.held or self.waiting or late:
             self.waiting += keys
             self.changed.fire()
-            self._observer.read.fire()  # whoever holds the keys may want to let one through
+            self._monitor.read.fire()  # whoever holds the keys may want to let one through
         else:
             self._pass(keys)
 
@@ -76,13 +76,13 @@ class Keyboard:
         while True:
             await self.changed.until(lambda: self.waiting and not self.held)
             await self.pass_one()
-            self._observer.read.fire()
+            self._monitor.read.fire()
 
     def _pass(self, keys: Sequence[Typed]) -> None:
         self._to_agent.write(b"".join([key.data for key in keys]))
         self.typed_at = time.monotonic()
         for key in keys:
-            self._observer.note_key(key.effect)
+            self._monitor.note_key(key.effect)
             self.inserts += key.effect is Effect.INSERT
             if key.effect is Effect.STOP:
                 self.stopped_at = self.typed_at

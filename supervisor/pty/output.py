@@ -12,7 +12,7 @@ from rsup.supervisor.keyboard.view import Line
 from rsup.supervisor.pty.process import Agent
 from rsup.supervisor.pty.size import Size
 from rsup.supervisor.pty.viewer import PLAIN_TEXT, Viewer
-from rsup.supervisor.pty.write_buffer import Outbox
+from rsup.supervisor.pty.write_buffer import WriteBuffer
 from rsup.supervisor.runtime.faults import Faults
 from rsup.supervisor.runtime.signals import Flag
 from rsup.vt import draw, notify
@@ -26,10 +26,10 @@ MOST_UNSHOWN = 4 << 20  # past this it does again, unless there is mail to type
 MOST_LAST_CHUNKS = 64
 
 
-class Display:
+class Output:
     def __init__(self, agent: Agent, faults: Faults, notifications: str, recorder: Recorder | None) -> None:
         self.emulator = Emulator(*agent.size[:2])
-        self.to_agent = Outbox(agent.fd)
+        self.to_agent = WriteBuffer(agent.fd)
         self.viewer: Viewer | None = None
         self.dirty = Flag()
         self.urgent = Flag()  # the next reading should not wait its turn
@@ -47,7 +47,7 @@ class Display:
             await trio.lowlevel.wait_readable(self._agent.fd)
             if self.pump() is None:
                 return
-            if self.viewer and self.viewer.outbox.pending:
+            if self.viewer and self.viewer.buffer.pending:
                 await self._wait_for_terminal(self.viewer)
 
     def pump(self) -> bytes | None:
@@ -86,7 +86,7 @@ class Display:
 
     def redraw(self) -> None:
         """Bring rsup's own additions up to date, or repaint a terminal that has fallen behind and recovered."""
-        if self._behind and self.viewer and not self.viewer.outbox.pending and self.emulator.at_boundary:
+        if self._behind and self.viewer and not self.viewer.buffer.pending and self.emulator.at_boundary:
             self.repaint()
         if viewer := self._live_viewer():
             restore, self._restore = self._restore, b""
@@ -165,23 +165,23 @@ class Display:
 
     async def _wait_for_terminal(self, viewer: Viewer) -> None:
         """A slow terminal slows the agent, as it would alone. A stalled one must not hold up the mail."""
-        outbox = viewer.outbox
-        while outbox.pending and viewer is self._live_viewer():
-            if outbox.stalled_for() > STALL:
-                if len(outbox.pending) < MOST_UNSHOWN:
+        buffer = viewer.buffer
+        while buffer.pending and viewer is self._live_viewer():
+            if buffer.stalled_for() > STALL:
+                if len(buffer.pending) < MOST_UNSHOWN:
                     return
                 if self.mail_waits:
                     self.leave_clean()
                     self._behind = True
                     return
             with trio.move_on_after(STALL):
-                await outbox.progress.wait()
+                await buffer.progress.wait()
 
     async def repaint_when_drained(self, viewer: Viewer) -> None:
         """For as long as this viewer is attached: have the screen read, and so redrawn, once a stall has ended."""
         while True:
-            await viewer.outbox.progress.wait()
-            if self._behind and not viewer.outbox.pending:
+            await viewer.buffer.progress.wait()
+            if self._behind and not viewer.buffer.pending:
                 self.dirty.set()
 
     def _record(self, write: Callable[[Recorder], None]) -> None:

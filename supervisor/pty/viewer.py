@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import trio
 
-from rsup.supervisor.pty.write_buffer import Outbox
+from rsup.supervisor.pty.write_buffer import WriteBuffer
 from rsup.supervisor.wire import frames
 from rsup.supervisor.wire.frames import Tag
 from rsup.supervisor.wire.lines import Json
@@ -23,7 +23,7 @@ class Viewer:
     def __init__(self, connection: socket.socket, terminal: Json, decoder: frames.Decoder | None = None) -> None:
         connection.setblocking(False)
         self.terminal = terminal
-        self.outbox = Outbox(connection.fileno())
+        self.buffer = WriteBuffer(connection.fileno())
         self.focused = True
         self.suspended = False
         self.parted = False  # it was told goodbye, or said that its terminal closed
@@ -36,7 +36,7 @@ class Viewer:
         if modes is not None and modes is not self._modes and modes != self._modes:
             self._modes = modes
             data += frames.pack(Tag.UNDO, self.undo)
-        self.outbox.write(data)
+        self.buffer.write(data)
 
     @property
     def undo(self) -> bytes:
@@ -44,23 +44,23 @@ class Viewer:
 
     def forget_undo(self) -> None:
         self._modes = None
-        self.outbox.write(frames.pack(Tag.UNDO))
+        self.buffer.write(frames.pack(Tag.UNDO))
 
     def suspend(self) -> None:
         self.suspended = True
-        self.outbox.write(frames.pack(Tag.SUSPEND))
+        self.buffer.write(frames.pack(Tag.SUSPEND))
 
     def goodbye(self, **words: object) -> None:
         self.parted = True
-        self.outbox.write(frames.pack(Tag.GOODBYE, json.dumps(words).encode()))
+        self.buffer.write(frames.pack(Tag.GOODBYE, json.dumps(words).encode()))
 
     async def run(
-        self, on_frame: Callable[[int, bytes], None], keys_out: Outbox, early: Iterable[tuple[int, bytes]]
+        self, on_frame: Callable[[int, bytes], None], keys_out: WriteBuffer, early: Iterable[tuple[int, bytes]]
     ) -> None:
         """Until the client closes. While the agent takes no keys, none are read."""
         try:
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(self.outbox.run)
+                nursery.start_soon(self.buffer.run)
                 for frame in early:
                     on_frame(*frame)
                 while data := await self._receive():
@@ -70,7 +70,7 @@ class Viewer:
                         await keys_out.progress.wait()
                 nursery.cancel_scope.cancel()
         finally:
-            self.outbox.abandon()
+            self.buffer.abandon()
 
     async def _receive(self) -> bytes:
         await trio.lowlevel.wait_readable(self._fd)

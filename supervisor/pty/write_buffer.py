@@ -8,7 +8,7 @@ import trio
 from rsup.supervisor.runtime.signals import Flag, Pulse
 
 
-class Outbox:
+class WriteBuffer:
     def __init__(self, fd: int) -> None:
         self.pending = bytearray()
         self.progress = Pulse()

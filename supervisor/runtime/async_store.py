@@ -13,7 +13,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Ledger:
+class AsyncStore:
     def __init__(self, store: Store, faults: Faults) -> None:
         self.roster = store.roster
         self._store, self._faults = store, faults

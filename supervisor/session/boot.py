@@ -32,7 +32,7 @@ from rsup.vt.text import printable
 SESSION = "rsup.supervisor.session.main"  # the rest of the supervisor, which takes as long to load as all before it
 
 
-class Ears(NamedTuple):
+class Listeners(NamedTuple):
     """Open before anyone can learn the name, so that early callers wait and are not turned away."""
 
     listener: socket.socket
@@ -48,7 +48,7 @@ class Booted(NamedTuple):
     peer: Peer
     files: PeerFiles
     life: int  # the lock that it holds while it runs
-    ears: Ears
+    listeners: Listeners
     env: dict[str, str]
     agent: Agent
     launched_at: float
@@ -67,7 +67,7 @@ def boot(order: Order, connection: socket.socket, inherited: list[int]) -> None:
         booted.store.update("peers", booted.peer.id, pid=booted.agent.pid)
     with suppress(ConnectionError):
         connection.sendall(lines.encode({"ok": True, "name": booted.peer.name}))
-    early = early_relay.HeadStart(booted.agent, connection) if order.terminal else None
+    early = early_relay.EarlyRelay(booted.agent, connection) if order.terminal else None
     import_module(SESSION).run(booted, early)
 
 
@@ -84,7 +84,7 @@ def _prepare(order: Order, inherited: list[int]) -> Booted:
         for folder in (files.door, files.staged):
             make_private(folder)
         life = locks.hold_for_life(files.lock)
-        ears = Ears(listen(files), bells.Bell(files.bell), bells.Bell(files.door / "bell"))
+        listeners = Listeners(listen(files), bells.Bell(files.bell), bells.Bell(files.door / "bell"))
     try:
         env = {**os.environ, "RSUP_NAME": peer.name, "RSUP_DOOR": str(files.door), "RSUP_DB": str(order.roster.store)}
         if not order.terminal and env.get("TERM", "dumb") == "dumb":
@@ -101,7 +101,7 @@ def _prepare(order: Order, inherited: list[int]) -> Booted:
         raise
     _let_go_of_terminal(files, inherited)
     return Booted(
-        order, chosen_settings, chosen_profile, store, peer, files, life, ears, launch.env, agent, launched_at
+        order, chosen_settings, chosen_profile, store, peer, files, life, listeners, launch.env, agent, launched_at
     )
 
 

@@ -28,7 +28,7 @@ REQUEST_TIME = 5.0
 MOST_AT_ONCE = 32
 
 
-class Doorman:
+class DoorServer:
     def __init__(self, roster: Roster, peer_id: str, bell: Bell, faults: Faults) -> None:
         self.closing = False
         self._roster, self._peer_id, self._bell, self._faults = roster, peer_id, bell, faults

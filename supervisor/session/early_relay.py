@@ -18,7 +18,7 @@ ANSWER = re.compile(rb"\x1b(?!\[[0-9][0-9;:]*[u~])")  # a kitty key or a paste s
 MOST_OUTPUT, MOST_KEYS, MOST_FRAMES = 32768, 512, 64
 
 
-class HeadStart:
+class EarlyRelay:
     """What it relayed is in `output` and `keys`, and the frames that it did not act on are in `unhandled`."""
 
     def __init__(self, agent: Agent, connection: socket.socket) -> None:

@@ -13,9 +13,9 @@ from rsup.config.states import NEEDS_USER, State
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.keyboard.actions import Action, Command, Effect, Passed, Send, Typed
 from rsup.supervisor.keyboard.router import Router
-from rsup.supervisor.observe.monitor import Observer
-from rsup.supervisor.pty.input import Keyboard
-from rsup.supervisor.pty.output import Display
+from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.pty.input import Input
+from rsup.supervisor.pty.output import Output
 from rsup.supervisor.requests import looking, sending
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.runtime.faults import Faults
@@ -32,39 +32,39 @@ NOTE_TIME = 2.0
 REFRESH = 0.5  # of the peers' states, while the line is open
 
 
-class PeerMode:
+class PeerLine:
     def __init__(
         self,
         run: Run,
         roster: paths.Roster,
         peer: Peer,
-        display: Display,
-        observer: Observer,
-        keyboard: Keyboard,
+        output: Output,
+        monitor: Monitor,
+        keyboard: Input,
         faults: Faults,
     ) -> None:
         self.leave: Callable[[str | None], None] = lambda switch_to: None
         self._run, self._roster, self._peer = run, roster, peer
-        self._display, self._observer, self._keyboard, self._faults = display, observer, keyboard, faults
+        self._output, self._monitor, self._keyboard, self._faults = output, monitor, keyboard, faults
         self._router = Router(run.prefix_key, run.peer_mode)
         self._states: dict[str, str] = {}
         self._errands: list[Send | Command] = []
         self._active, self._errand_due = Flag(), Flag()
         self._shown = False
-        display.own_line = lambda: self._router.line(display.emulator.columns, self) if self._shown else None
+        output.own_line = lambda: self._router.line(output.emulator.columns, self) if self._shown else None
 
     @property
     def editing(self) -> bool:
         return self._router.editing
 
     def can_open(self) -> bool:
-        keyboard, observer = self._keyboard, self._observer
+        keyboard, monitor = self._keyboard, self._monitor
         if any(key.effect is Effect.INSERT for key in keyboard.waiting):
             return False
         if not keyboard.held:  # or else the text in the composer is rsup's, and about to go
-            observer.look()
-        in_composer = observer.reading.composer is not None or not (observer.profile and observer.profile.screen)
-        return observer.state in OPENS_IN and in_composer and (keyboard.held or not observer.draft)
+            monitor.look()
+        in_composer = monitor.reading.composer is not None or not (monitor.profile and monitor.profile.screen)
+        return monitor.state in OPENS_IN and in_composer and (keyboard.held or not monitor.draft)
 
     def peers(self) -> Sequence[tuple[str, str]]:
         return list(self._states.items()) or [(name, "") for name in self._names() if name != self._peer.name]
@@ -97,7 +97,7 @@ class PeerMode:
                     errand = self._errands.pop(0)
                     await (self._send(errand) if isinstance(errand, Send) else self._move(errand))
                 self._states = {row["name"]: row["state"] for row in await self._others()} if self.editing else {}
-                self._display.redraw()
+                self._output.redraw()
 
     async def _keep_time(self) -> None:
         while True:
@@ -128,18 +128,18 @@ class PeerMode:
         if self._shown or self.editing:
             if self.editing and not was_editing:
                 self._errand_due.set()
-            self._shown = self.editing or self._router.line(self._display.emulator.columns, self) is not None
-            self._display.redraw()
-            self._observer.read.fire()  # the line holds the mail, and may just have closed
+            self._shown = self.editing or self._router.line(self._output.emulator.columns, self) is not None
+            self._output.redraw()
+            self._monitor.read.fire()  # the line holds the mail, and may just have closed
             self._active.set()
         elif self._router.waiting:
             self._active.set()
 
     def _pass(self, action: Passed) -> None:
-        if action.focus is not None and self._display.viewer:
-            self._display.viewer.focused = action.focus
+        if action.focus is not None and self._output.viewer:
+            self._output.viewer.focused = action.focus
         if action.data not in (SUPPORTED, SUPPORTED[:-2] + b"\a"):  # rsup has given that answer already
-            self._display.to_agent.write(action.data)
+            self._output.to_agent.write(action.data)
 
     async def _send(self, errand: Send) -> None:
         body = errand.text.encode(errors="surrogateescape")

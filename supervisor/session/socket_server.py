@@ -14,14 +14,14 @@ from rsup.config import settings
 from rsup.config.schema import ConfigError
 from rsup.supervisor import identity, system
 from rsup.supervisor.delivery.dialogs import Dialogs
-from rsup.supervisor.delivery.scheduler import Courier
+from rsup.supervisor.delivery.scheduler import Scheduler
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages import guards
 from rsup.supervisor.pty.size import usable
 from rsup.supervisor.pty.viewer import Viewer
 from rsup.supervisor.requests.table import checked_arguments
 from rsup.supervisor.session import boot
-from rsup.supervisor.session.attachment import Seat
+from rsup.supervisor.session.attachment import Attachment
 from rsup.supervisor.session.parts import Parts
 from rsup.supervisor.store import mail, peers
 from rsup.supervisor.store.db import Store
@@ -71,11 +71,11 @@ class Call:
             raise RsupError(f"{deed} is for the user alone, and this request comes from an agent")
 
 
-class Server:
-    def __init__(self, parts: Parts, courier: Courier, seat: Seat) -> None:
+class SocketServer:
+    def __init__(self, parts: Parts, scheduler: Scheduler, attachment: Attachment) -> None:
         self.closing = False
-        self._parts, self._courier, self._seat, self._dialogs = parts, courier, seat, Dialogs(parts)
-        self._listener = parts.booted.ears.listener
+        self._parts, self._scheduler, self._attachment, self._dialogs = parts, scheduler, attachment, Dialogs(parts)
+        self._listener = parts.booted.listeners.listener
         served = (self.status, self.explain, self.capture, self.asks, self.answer, self.send, self.notify, self.stop)
         self._ops: dict[str, Callable[..., Awaitable[Json | None]]] = {
             op.__name__: op for op in (*served, self.watch, self.attach)
@@ -126,19 +126,19 @@ class Server:
 
     async def status(self, call: Call, *, deliver_within: float = 0) -> Json:
         if deliver_within > 0:
-            await self._courier.finish_pass(deliver_within)
-        observer = self._parts.observer
-        if observer.lagging:
-            with observer.looking_closely(), trio.move_on_after(CATCH_UP_TIME):
-                await observer.read.wait()
-        return self._courier.presence()._asdict()
+            await self._scheduler.finish_pass(deliver_within)
+        monitor = self._parts.monitor
+        if monitor.lagging:
+            with monitor.looking_closely(), trio.move_on_after(CATCH_UP_TIME):
+                await monitor.read.wait()
+        return self._scheduler.presence()._asdict()
 
     async def explain(self, call: Call) -> Json:
-        observer = self._parts.observer
-        reading, view = observer.look(), observer.view
-        return self._courier.presence()._asdict() | {
+        monitor = self._parts.monitor
+        reading, view = monitor.look(), monitor.view
+        return self._scheduler.presence()._asdict() | {
             "evidence": reading.evidence,
-            "profile": observer.profile and observer.profile.kind,
+            "profile": monitor.profile and monitor.profile.kind,
             "composer": reading.composer,
             "report": view.report and view.report._asdict(),
             "cursor": view.cursor,
@@ -147,11 +147,11 @@ class Server:
 
     async def capture(self, call: Call, *, ansi: bool = False, after: int | None = None, within: float = 10) -> Json:
         """With `after`, the `serial` of an earlier capture, wait up to `within` seconds for a different screen."""
-        display = self._parts.display
-        await self._parts.observer.read.until(lambda: display.received != after, within)
-        self._parts.observer.look()
-        size = {"rows": display.emulator.rows, "columns": display.emulator.columns}
-        return {"screen": draw.capture(display.emulator, ansi), "serial": display.received, **size}
+        output = self._parts.output
+        await self._parts.monitor.read.until(lambda: output.received != after, within)
+        self._parts.monitor.look()
+        size = {"rows": output.emulator.rows, "columns": output.emulator.columns}
+        return {"screen": draw.capture(output.emulator, ansi), "serial": output.received, **size}
 
     async def asks(self, call: Call) -> Json:
         return {"dialog": self._dialogs.describe()}
@@ -168,10 +168,10 @@ class Server:
         if not text.strip() or len(text) > LONGEST_RAW or CONTROLS.search(text):
             raise UsageError(f"raw input must be 1 to {LONGEST_RAW} characters of text, with no control characters")
         mode = "parked" if text.startswith("/") and self._parts.typist.rules.commands_need_rest else "steer"
-        return {"message_id": await self._parts.ledger.call(_post_raw, sender, self._courier.peer.id, text, mode)}
+        return {"message_id": await self._parts.store.call(_post_raw, sender, self._scheduler.peer.id, text, mode)}
 
     async def notify(self, call: Call, *, text: str) -> Json:
-        self._parts.display.notify(text[:300])
+        self._parts.output.notify(text[:300])
         return {}
 
     async def stop(self, call: Call) -> None:
@@ -182,7 +182,7 @@ class Server:
         try:
             await call.answer({"ok": True})
         finally:
-            await trio.sleep(0 if self._parts.observer.under_shell else STOP_GRACE)  # a shell ignores SIGTERM
+            await trio.sleep(0 if self._parts.monitor.under_shell else STOP_GRACE)  # a shell ignores SIGTERM
             agent.hang_up()
 
     async def watch(self, call: Call) -> None:
@@ -204,7 +204,7 @@ class Server:
             raise UsageError("malformed request: `size` is rows, columns, and both in pixels")
         await call.answer({"ok": True})
         viewer = Viewer(call.connection, {"env": env or {}, "tty": tty, "settings": list(settings)})
-        await self._seat.attach(viewer, usable(size))
+        await self._attachment.attach(viewer, usable(size))
 
 
 def _post_raw(store: Store, sender_id: str, recipient_id: str, text: str, mode: str) -> str:

@@ -9,9 +9,9 @@ import trio
 
 from rsup.config.states import RESTING, State
 from rsup.supervisor.messages import turn_ends
-from rsup.supervisor.observe.monitor import BUSY, Observer
-from rsup.supervisor.pty.input import Keyboard
-from rsup.supervisor.runtime.async_store import Ledger
+from rsup.supervisor.observe.monitor import BUSY, Monitor
+from rsup.supervisor.pty.input import Input
+from rsup.supervisor.runtime.async_store import AsyncStore
 from rsup.supervisor.state.composer import mentions
 from rsup.supervisor.state.read import last_reply
 from rsup.supervisor.store import turns
@@ -20,7 +20,7 @@ from rsup.supervisor.store.mail import Message
 from rsup.supervisor.store.turns import Outcome, Turn
 from rsup.supervisor.turns.exchanges import Exchange, before_next_turn, take_answered
 from rsup.supervisor.turns.open_turn import OpenTurn, Submitted
-from rsup.supervisor.turns.transcript import Follower
+from rsup.supervisor.turns.transcript import TranscriptReader
 
 START_PATIENCE = 2.0  # from Enter until the agent is seen to work; a command may start no turn at all
 MESSAGE_PATIENCE = 30.0  # the same for a message, which must start one
@@ -34,14 +34,14 @@ THROWBACK_TIME = 1.0
 NEVER_BEGAN = "the agent was not seen to start work on it"
 
 
-class Turns:
+class TurnTracker:
     def __init__(
-        self, peer_id: str, ledger: Ledger, observer: Observer, keyboard: Keyboard, follower: Follower
+        self, peer_id: str, store: AsyncStore, monitor: Monitor, keyboard: Input, transcript: TranscriptReader
     ) -> None:
         self.user_stopped_at = 0.0  # by the monotonic clock
         self.recording = False  # a turn has ended, and is not yet in the store
-        self._peer_id, self._ledger, self._follower = peer_id, ledger, follower
-        self._observer, self._keyboard = observer, keyboard
+        self._peer_id, self._store, self._transcript = peer_id, store, transcript
+        self._monitor, self._keyboard = monitor, keyboard
         self._open: OpenTurn | None = None
         self._began = self._ended = 0.0  # by the monotonic clock
         self._collecting = False
@@ -55,7 +55,7 @@ class Turns:
     @property
     def running(self) -> bool:
         """Whether there is work to interrupt. An agent that reports an error has stopped, even at a limit."""
-        state, report = self._observer.state, self._observer.view.report
+        state, report = self._monitor.state, self._monitor.view.report
         return state in BUSY or (state is State.PAUSED and not (report and report.state == "error"))
 
     @property
@@ -68,7 +68,7 @@ class Turns:
         steers = self._has_begun
         now = self._open = self._open or OpenTurn(self._new_turn()._replace(prompt="" if steers else line))
         now.typed.append(Submitted(line, messages, entered_at, steers))
-        self._observer.read.fire()
+        self._monitor.read.fire()
         return now.turn
 
     def note_interrupt(self) -> list[Message]:
@@ -82,22 +82,22 @@ class Turns:
             self._open.interrupted_at = 0.0
 
     async def run(self) -> None:
-        observer = self._observer
-        await self._follower.read()
+        monitor = self._monitor
+        await self._transcript.read()
         while True:
             await self._wait_for_turn()
             now = self._open = self._open or OpenTurn(self._new_turn())
-            self._began, generation = time.monotonic(), observer.generation
+            self._began, generation = time.monotonic(), monitor.generation
             began = await self._wait_for_start(now, generation)
             await self._wait_for_end(now, generation)
             seen = self._outcome(now, generation)
-            if seen == "completed" and not began and observer.starts == self._starts:
+            if seen == "completed" and not began and monitor.starts == self._starts:
                 seen, now.turn = "failed", now.turn._replace(reply=NEVER_BEGAN)
             await self._finish(now, seen)
 
     @property
     def _has_begun(self) -> bool:
-        return bool(self._open) or self._observer.starts != self._starts
+        return bool(self._open) or self._monitor.starts != self._starts
 
     def _new_turn(self) -> Turn:
         return Turn(new_id("turn"), self._peer_id, time.time())
@@ -108,141 +108,141 @@ class Turns:
         A menu or the agent's arguments may have chosen another conversation. And a quick turn may show nowhere else:
         if it ends before Claude Code's next frame, no `working` is drawn or reported.
         """
-        observer, follower = self._observer, self._follower
+        monitor, transcript = self._monitor, self._transcript
 
         def signs() -> object:
-            return observer.since, observer.view.report, self._keyboard.submitted_at
+            return monitor.since, monitor.view.report, self._keyboard.submitted_at
 
         def stirred() -> bool:
-            return self._has_begun or follower.outdated or (observer.state in RESTING and signs() != seen)
+            return self._has_begun or transcript.outdated or (monitor.state in RESTING and signs() != seen)
 
         seen = signs()
         pauses: Iterator[float] = chain([0.0], self._pauses(sure=0))
         while True:
-            if await observer.read.until(stirred, next(pauses, math.inf)):
+            if await monitor.read.until(stirred, next(pauses, math.inf)):
                 if self._has_begun:
                     return
                 seen, pauses = signs(), self._pauses(SURE_POLLS)
-            if await follower.read() and not self._has_begun and observer.state in RESTING:
+            if await transcript.read() and not self._has_begun and monitor.state in RESTING:
                 await self._record_unseen()
 
     def _pauses(self, sure: int) -> Iterator[float]:
         """Past the first `sure`, only if a prompt has no answer, or the user pressed Enter since the last seen turn."""
         for index, pause in enumerate(UNSEEN_TURN_POLLS):
-            if index >= sure and not (self._follower.entries or self._keyboard.submitted_at > self._ended):
+            if index >= sure and not (self._transcript.entries or self._keyboard.submitted_at > self._ended):
                 return
             yield pause
 
     async def _record_unseen(self) -> None:
-        entries = self._follower.entries
+        entries = self._transcript.entries
         answered, entries[:] = take_answered(entries)
         for exchange in answered:
             began, ended = exchange.entries[0].at, exchange.entries[-1].at
             turn = OpenTurn(self._new_turn()._replace(started_at=began, ended_at=ended)).told_by(exchange)
-            await self._ledger.insist(turn_ends.close, turn)
+            await self._store.insist(turn_ends.close, turn)
 
     async def _wait_for_start(self, now: OpenTurn, generation: int) -> bool:
         """False if a message was typed, and nothing came of it."""
-        observer, was = self._observer, self._observer.state
-        shown = last_reply(observer.view, observer.profile)
-        await self._ledger.insist(turns.save, now.turn)
+        monitor, was = self._monitor, self._monitor.state
+        shown = last_reply(monitor.view, monitor.profile)
+        await self._store.insist(turns.save, now.turn)
 
         def stirred() -> bool:
-            halted = observer.state is not was and observer.state in (State.PROMPT, State.PAUSED, State.FAILED)
-            stopped = observer.generation != generation or self._keyboard.stopped_at > self._began
-            return observer.starts != self._starts or halted or stopped
+            halted = monitor.state is not was and monitor.state in (State.PROMPT, State.PAUSED, State.FAILED)
+            stopped = monitor.generation != generation or self._keyboard.stopped_at > self._began
+            return monitor.starts != self._starts or halted or stopped
 
-        while not await observer.read.until(stirred, IN_TURN_POLL):
+        while not await monitor.read.until(stirred, IN_TURN_POLL):
             waited = time.monotonic() - self._began
-            has_transcript = await self._follower.read()
-            if now.exchanges(self._follower.entries)[-1].closings:  # too quick for the screen
+            has_transcript = await self._transcript.read()
+            if now.exchanges(self._transcript.entries)[-1].closings:  # too quick for the screen
                 return True
             if waited > START_PATIENCE:
-                answered = not has_transcript and last_reply(observer.view, observer.profile) != shown
+                answered = not has_transcript and last_reply(monitor.view, monitor.profile) != shown
                 if answered or not now.has_mail:
                     return True
             if waited > MESSAGE_PATIENCE:
                 return False
-        await self._follower.read()
+        await self._transcript.read()
         return True
 
     async def _wait_for_end(self, now: OpenTurn, generation: int) -> None:
-        observer = self._observer
+        monitor = self._monitor
 
         def may_hide_reply() -> bool:
             """Queued text starts the next turn with no rest between, and a waiter should not sit through that."""
             added_to = self.user_added or any(typed.steers for typed in now.typed)
-            return bool(self._follower.conversation) and added_to and any(message.wait for message in now.messages)
+            return bool(self._transcript.conversation) and added_to and any(message.wait for message in now.messages)
 
         def over() -> bool:
-            return observer.generation != generation or (observer.state in RESTING and not observer.lagging)
+            return monitor.generation != generation or (monitor.state in RESTING and not monitor.lagging)
 
         while True:
-            await observer.read.until(lambda: over() or may_hide_reply())
-            while not await observer.read.until(over, IN_TURN_POLL):
-                await self._follower.read()
-                await self._split_off(now, len(self._follower.entries))
-            report = observer.view.report
-            if observer.generation != generation or (report and report.state != "working"):
+            await monitor.read.until(lambda: over() or may_hide_reply())
+            while not await monitor.read.until(over, IN_TURN_POLL):
+                await self._transcript.read()
+                await self._split_off(now, len(self._transcript.entries))
+            report = monitor.view.report
+            if monitor.generation != generation or (report and report.state != "working"):
                 return
-            if not await observer.read.until(lambda: observer.state not in RESTING, STEADY):
+            if not await monitor.read.until(lambda: monitor.state not in RESTING, STEADY):
                 return
 
     def _outcome(self, now: OpenTurn, generation: int) -> Outcome:
         """As far as the screen tells."""
-        if self._observer.generation != generation:
+        if self._monitor.generation != generation:
             return "stopped"
         if by_user := self._keyboard.stopped_at > self._began:
             self.user_stopped_at = self._keyboard.stopped_at
         if now.interrupted_at or by_user:
             return "interrupted"
-        return "failed" if self._observer.state is State.FAILED else "completed"
+        return "failed" if self._monitor.state is State.FAILED else "completed"
 
     async def _finish(self, now: OpenTurn, seen: Outcome) -> None:
-        observer, ended_at = self._observer, time.time()
+        monitor, ended_at = self._monitor, time.time()
         has_reply = seen in ("completed", "failed") and not now.is_command
-        shown = last_reply(observer.view, observer.profile) if has_reply else ""
+        shown = last_reply(monitor.view, monitor.profile) if has_reply else ""
         self._open, self._ended = None, time.monotonic()
-        self._starts, self._collecting = observer.starts, any(message.wait for message in now.messages)
+        self._starts, self._collecting = monitor.starts, any(message.wait for message in now.messages)
         self.recording = True
-        observer.read.fire()
+        monitor.read.fire()
         try:
             exchange = await self._last_exchange(now, seen, ended_at)
             turn = now.turn._replace(ended_at=ended_at, outcome=seen, source="transcript")
-            if not (self._follower.conversation and self._follower.conversation.available):
+            if not (self._transcript.conversation and self._transcript.conversation.available):
                 turn = turn._replace(source="screen", reply=turn.reply or shown)
             now.turn = turn
             turn = now.told_by(exchange)
-            await self._ledger.insist(
+            await self._store.insist(
                 turn_ends.close if turn.prompt or turn.reply or now.typed else turn_ends.drop, turn
             )
         finally:
             self._collecting = self.recording = False
-            observer.read.fire()
+            monitor.read.fire()
         await self._tell_if_forgotten(turn, now.typed)
         if now.messages and seen == "interrupted" and not now.interrupted_at:
-            thrown_back = await observer.read.until(
-                lambda: any(mentions(observer.view, observer.profile, typed.line) for typed in now.typed),
+            thrown_back = await monitor.read.until(
+                lambda: any(mentions(monitor.view, monitor.profile, typed.line) for typed in now.typed),
                 THROWBACK_TIME,
             )
             if thrown_back:
-                await self._ledger.insist(turn_ends.tell_thrown_back, now.messages, "the user stopped the turn")
+                await self._store.insist(turn_ends.tell_thrown_back, now.messages, "the user stopped the turn")
 
     async def _last_exchange(self, now: OpenTurn, seen: Outcome, ended_at: float) -> Exchange:
         """Take the turn's entries, once the transcript has caught up with the screen."""
         # A reply that was read in mid-turn may be an aside, and the answer to added text may not be written yet.
-        if self._follower.conversation and (self.user_added or now.exchanges(self._follower.entries)[-1].closings):
+        if self._transcript.conversation and (self.user_added or now.exchanges(self._transcript.entries)[-1].closings):
             await trio.sleep(CATCH_UP_TIME)
         deadline = trio.current_time() + (TRANSCRIPT_PATIENCE if seen == "completed" else STEADY * 2)
-        while await self._follower.read():
-            cut = await self._split_off(now, before_next_turn(self._follower.entries, ended_at))
+        while await self._transcript.read():
+            cut = await self._split_off(now, before_next_turn(self._transcript.entries, ended_at))
             exchange, later = (
-                now.exchanges(self._follower.entries[:cut])[-1],
-                Exchange(self._follower.entries[cut:], []),
+                now.exchanges(self._transcript.entries[:cut])[-1],
+                Exchange(self._transcript.entries[cut:], []),
             )
             missing = [typed for typed in now.typed if typed.steers and not exchange.has(typed.line, typed.at)]
             if (exchange.closings and not missing) or trio.current_time() > deadline or later.prompts:
-                del self._follower.entries[:cut]
+                del self._transcript.entries[:cut]
                 if kept := [typed for typed in missing if later.has(typed.line, typed.at)]:  # for the next turn
                     following = self._open = self._open or OpenTurn(self._new_turn())
                     following.typed += kept
@@ -254,9 +254,9 @@ class Turns:
 
     async def _split_off(self, now: OpenTurn, count: int) -> int:
         """Record each exchange but the last, among `count` entries, as a turn. Returns how many of them are left."""
-        while len(found := now.exchanges(self._follower.entries[:count])) > 1:
+        while len(found := now.exchanges(self._transcript.entries[:count])) > 1:
             first, rest = found[0], [entry for exchange in found[1:] for entry in exchange.entries]
-            self._follower.entries[:count], count = rest, len(rest)
+            self._transcript.entries[:count], count = rest, len(rest)
             answered = [typed for typed in now.typed if first.has(typed.line * typed.steers, typed.at)]
             now.typed = [typed for typed in now.typed if typed not in answered]
             following = self._new_turn()._replace(started_at=rest[0].at if rest else now.turn.started_at)
@@ -270,14 +270,14 @@ class Turns:
         return count
 
     async def _tell_if_forgotten(self, turn: Turn, typed: Sequence[Submitted]) -> None:
-        profile, messages = self._observer.profile, [message for each in typed for message in each.messages]
+        profile, messages = self._monitor.profile, [message for each in typed for message in each.messages]
         if messages and turn.outcome == "interrupted" and profile and profile.typing.forgets_stopped:
-            await self._ledger.insist(turn_ends.tell_forgotten, messages)
+            await self._store.insist(turn_ends.tell_forgotten, messages)
 
     async def _hand_on(self, turn: Turn, following: OpenTurn) -> None:
         """Save both, and let the waiters for what `following` carries wait for that."""
         messages = following.messages
         with trio.move_on_after(TRANSCRIPT_PATIENCE):  # a delivery that is being confirmed names the old turn
-            while await self._ledger.call(turn_ends.any_open, messages):
+            while await self._store.call(turn_ends.any_open, messages):
                 await trio.sleep(TRANSCRIPT_POLL)
-        await self._ledger.insist(turn_ends.save_both, turn, following.turn, messages)
+        await self._store.insist(turn_ends.save_both, turn, following.turn, messages)

@@ -145,7 +145,7 @@ def test_no_odd_argument_causes_a_fault(agent):
     answers = []
     for _ in range(12):
         for op in ("status", "capture", "answer", "send", "notify", "attach"):
-            answers.append(by_socket(agent, request(op, **odd_arguments(getattr(socket_server.Server, op)))))
+            answers.append(by_socket(agent, request(op, **odd_arguments(getattr(socket_server.SocketServer, op)))))
         for op, module in MODULE_OF.items():
             function = getattr(import_module(f"rsup.supervisor.requests.{module}"), op)
             answers.append(by_door(agent, request(op, arguments=odd_arguments(function))))

@@ -12,7 +12,7 @@ from rsup.config import paths
 from rsup.config.states import State
 from rsup.supervisor.runtime.signals import Pulse
 from rsup.supervisor.state.transcript_rules import Entry
-from rsup.supervisor.turns.tracker import Turns
+from rsup.supervisor.turns.tracker import TurnTracker
 from tests.support.team import PATIENCE, is_stopped
 
 
@@ -106,7 +106,9 @@ def test_the_transcript_is_polled_only_while_a_turn_may_be_missing(
 
     follower = SimpleNamespace(entries=[], outdated=False, read=read)
     observer = SimpleNamespace(state=State.IDLE, since=0, starts=0, view=SimpleNamespace(report=None), read=Pulse())
-    turns = Turns("peer", SimpleNamespace(insist=insist), observer, SimpleNamespace(submitted_at=submitted), follower)
+    turns = TurnTracker(
+        "peer", SimpleNamespace(insist=insist), observer, SimpleNamespace(submitted_at=submitted), follower
+    )
 
     async def an_hour():
         async with trio.open_nursery() as nursery:
