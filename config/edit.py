@@ -1,26 +1,22 @@
 """Changes one setting in the user's file, and replaces a user's file in one step.
 
-tomli-w writes the new value, which is spliced into the text so that every other byte stays. No splice is trusted:
-it counts only if the result parses to exactly the table that was meant.
+tomlkit keeps the file's comments and layout. The result is read back as any settings file is, before it is saved.
 """
 
 import contextlib
 import errno
 import fcntl
-import json
 import os
-import re
 import stat
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import tomli_w
+import tomlkit
+from tomlkit import items
 
 from rsup.config import paths, schema, settings
 from rsup.config.schema import ConfigError, Table
-
-ONE_LINE_VALUE = r"""(?:"(?:[^"\\\r\n]|\\.)*"|'[^'\r\n]*'|\[[^\]#\r\n]*\]|[^#,}\r\n]*[^#,}\s])"""
 
 
 def set_value(path: Path, section: str, name: str, value: object) -> ConfigError | None:
@@ -75,36 +71,49 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _with_value(text: str, section: str, name: str, value: object, path: Path) -> str:
-    change = {section: {name: value}}
-    bom, body = schema.BOM if text.startswith(schema.BOM) else "", text.removeprefix(schema.BOM)
-    newline = "\r\n" if "\r\n" in body else "\n"
-    old = _parsed(body)
-    for attempt in (body, *_splices(body, section, name, value, newline)):
-        new = _parsed(attempt)
-        # A bad value can break the syntax too (`notify = yes`). Then the splice that cures it has nothing to match.
-        if new is not None and _same(new, schema.overlay(new if old is None else old, change)):
-            return bom + attempt
-    table = schema.overlay(schema.parse(body, path), change)
-    if "#" in body:
+    if text.startswith(schema.BOM):
+        return schema.BOM + _with_value(text.removeprefix(schema.BOM), section, name, value, path)
+    if text.count("\r\n") == text.count("\n") > 0:  # tomlkit ends the lines that it adds with LF
+        return _with_value(text.replace("\r\n", "\n"), section, name, value, path).replace("\n", "\r\n")
+    if _parsed(text) is None and (mended := _with_line_mended(text, section, name, value)):
+        return mended
+    schema.parse(text, path)
+    document = tomlkit.parse(text)
+    table = document.get(section)
+    old = table.get(name) if isinstance(table, dict) else table
+    if isinstance(old, list | dict) and "#" in tomlkit.item(old).as_string():
         raise ConfigError(f"{path}: setting `{section}.{name}` could drop a comment; change it in an editor")
-    return bom + tomli_w.dumps(table).replace("\n", newline)
+    if not isinstance(table, dict):
+        document[section] = {name: value}
+    elif isinstance(table, items.Table) and name not in table:
+        _add_after_last_key(table, name, value)
+    else:
+        table[name] = value
+    return document.as_string()
 
 
-def _splices(text: str, section: str, name: str, value: object, newline: str) -> Iterator[str]:
-    """`text` with the setting put in each place where it might belong."""
-    pair = tomli_w.dumps({name: value}).removesuffix("\n")
-    table, key = (rf"""["']?\b{re.escape(word)}["']?[ \t]*""" for word in (section, name))
-    places = (
-        (rf"{key}=[ \t]*({ONE_LINE_VALUE})", pair.partition(" = ")[2]),
-        (rf"^[ \t]*\[[ \t]*{table}\][^\r\n]*()", newline + pair),
-        (rf"^[ \t]*{table}\.[^\r\n]*()", f"{newline}{section}.{pair}"),
-        (rf"^[ \t]*{table}=[ \t]*\{{()", f" {pair},"),
-    )
-    for pattern, insert in places:
-        for found in re.finditer(pattern, text, re.MULTILINE):
-            yield text[: found.start(1)] + insert + text[found.end(1) :]
-    gap = "" if not text else newline if text.endswith("\n") else newline * 2
-    yield text + gap + tomli_w.dumps({section: {name: value}}).replace("\n", newline)
+def _add_after_last_key(table: items.Table, name: str, value: object) -> None:
+    """tomlkit counts the comment above the next table as the end of this one, and would add the key below it."""
+    body, comments = table.value.body, []
+    while body and body[-1][0] is None:
+        comments.append(body.pop())
+    table[name] = value
+    body.extend(reversed(comments))
+
+
+def _with_line_mended(text: str, section: str, name: str, value: object) -> str | None:
+    """A bad value can break the syntax too, as in `notify = yes`, and no parser reads such a file."""
+    lines = text.split("\n")
+    for number, line in enumerate(lines):
+        key, _, rest = line.partition("=")
+        if key.strip() in (name, f"{section}.{name}"):
+            _, mark, comment = rest.partition("#")
+            new = f"{key}= {tomlkit.item(value).as_string()} {mark}{comment}".rstrip()
+            mended = "\n".join([*lines[:number], new, *lines[number + 1 :]])
+            values = (_parsed(mended) or {}).get(section)
+            if isinstance(values, dict) and values.get(name) == value:
+                return mended
+    return None
 
 
 def _parsed(text: str) -> Table | None:
@@ -112,11 +121,6 @@ def _parsed(text: str) -> Table | None:
         return schema.parse(text, "")
     except ConfigError:
         return None
-
-
-def _same(one: Table, other: Table) -> bool:
-    """Stricter than `==`, to which `true` is 1, and kinder to `nan`."""
-    return json.dumps(one, sort_keys=True, default=str) == json.dumps(other, sort_keys=True, default=str)
 
 
 def _fault(table: Table, source: object) -> ConfigError | None:

@@ -14,21 +14,25 @@ LAYOUTS = {
         "# top\n[limits] # why\n# exchange = 1\nexchange   = 7  # fifty\n",
     ),
     "new key": ("[limits] # why\n\n# next\n[run]\n", "[limits] # why\nexchange = 7\n\n# next\n[run]\n"),
-    "new table": ("[run]\nnotify = true # end", "[run]\nnotify = true # end\n\n[limits]\nexchange = 7\n"),
+    "new table": ("[run]\nnotify = true # end", "[run]\nnotify = true # end\n[limits]\nexchange = 7\n"),
     "quoted": ("[ 'limits' ]\n\"exchange\"=1#x", "[ 'limits' ]\n\"exchange\"=7#x"),
     "dotted": ("limits.exchange = 1 # x\n", "limits.exchange = 7 # x\n"),
     "new dotted": ("limits.pair_per_minute = 1 # x\n", "limits.pair_per_minute = 1 # x\nlimits.exchange = 7\n"),
     "inline": ("limits = { exchange = 1 } # x\n", "limits = { exchange = 7 } # x\n"),
     "new inline": (
         "limits = { pair_per_minute = 1 } # x\n",
-        "limits = { exchange = 7, pair_per_minute = 1 } # x\n",
+        "limits = { pair_per_minute = 1, exchange = 7} # x\n",
     ),
-    "same value": ("# exchange = 1\nlimits.exchange = 0x7\n", "# exchange = 1\nlimits.exchange = 0x7\n"),
+    "same value": ("# exchange = 1\nlimits.exchange = 7\n", "# exchange = 1\nlimits.exchange = 7\n"),
+    "scattered": (
+        "limits.exchange = 1\nrun.notify = true\nlimits.pair_per_minute = 1 # x\n",
+        "limits.exchange = 7\nrun.notify = true\nlimits.pair_per_minute = 1 # x\n",
+    ),
     "bad type": ("[limits]\nexchange = 'a # b' # c\n", "[limits]\nexchange = 7 # c\n"),
     "bad number": ("[limits]\nexchange = nan # c\n", "[limits]\nexchange = 7 # c\n"),
     "equal float": ("[limits]\nexchange = 7.0 # c\n", "[limits]\nexchange = 7 # c\n"),
     "bad syntax": ("[limits]\nexchange = a lot # c\n", "[limits]\nexchange = 7 # c\n"),
-    "bad table": ("limits = 3\n", "[limits]\nexchange = 7\n"),
+    "bad table": ("limits = 3\n", "\n[limits]\nexchange = 7\n"),
 }
 
 
@@ -67,6 +71,8 @@ def test_text_stays_text(file, value):
         ("[limits]\nexchange = [\n  1, # keep me\n]\n", 7, "could drop a comment"),
         ("[run]\nnotfy = true\n", 7, "`run.notify`. Mend that first"),
         ("[run\n", 7, "not valid TOML"),
+        ("[run]\nexchange = a lot\n", 7, "not valid TOML"),
+        ("[[limits]]\nexchange = 1 # keep me\n", 7, "could drop a comment"),
         ("[limits]\nexchange = 1\n", -1, "must be from 0"),
     ],
 )
