@@ -4,17 +4,12 @@ import random
 import time
 from collections.abc import Callable
 
+from tests.support.prompts import ASKS, SCRIPTS
 from tests.support.rig.sandbox import Sandbox
 from tests.support.rig.terminal import Terminal
 
 ESC, DOWN = "\x1b", "\x1b[B"
 WORDS = "parser cache retry the of a branch merge flaky test index rename why does it fail 42 (see above) ok,"
-SCRIPTS = [
-    "日本語のテキストと中文，还有 한국어 문장",
-    "done ✅ 👩‍💻 🇫🇷 ⚠️ 👍🏽 naïve café",
-    "น้ำที่นี่ไม่มีสี हिंदी में लिखा संदेश",
-    "שלום עולם and مرحبا بالعالم 123",
-]
 RULE = "─" * 30
 QUOTES = [
     r"Working (3s • esc to interrupt)\n\n✻ Compacting conversation…\n\nThinking... (esc to cancel, 2s) esc interrupt",
@@ -24,7 +19,6 @@ QUOTES = [
     r"✕ [API Error: 400]\n\n■ You've hit your usage limit\n\n⠋ Compressing chat history\n\n∷ API Error: 500",
     r"It shows:\n\n▣  Build · model\n\n■■⬝⬝⬝⬝⬝⬝ esc interrupt\n\n? for shortcuts\n\nCompacting context (2s)",
 ]
-ASKS = {"codex": "{ask}"}
 MENUS = {
     "claude": ["/model", "/permissions", "/config", "/help", "/resume", "/theme", "/login"],
     "codex": ["/model", "/permissions", "/theme", "/resume"],

@@ -28,8 +28,8 @@ def package_of(module):
     return first if first != "supervisor" else second if (ROOT / first / second).is_dir() else "*"
 
 
-def imports():
-    for file in (file for top in ("supervisor", "vt", "config") for file in (ROOT / top).rglob("*.py")):
+def imports(folders=("supervisor", "vt", "config")):
+    for file in (file for top in folders for file in (ROOT / top).rglob("*.py")):
         own = ".".join(file.relative_to(ROOT).with_suffix("").parts)
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
@@ -43,6 +43,13 @@ def test_imports_point_one_way():
     edges = [(own, name.removeprefix("rsup.")) for own, name in imports() if name.startswith("rsup.")]
     crossing = [(own, name) for own, name in edges if package_of(own) != package_of(name)]
     assert crossing and not [edge for edge in crossing if row[package_of(edge[0])] >= row[package_of(edge[1])]]
+
+
+def test_scripts_import_the_tests_support_code_and_nothing_imports_scripts():
+    borrowed = [name for _, name in imports(["scripts"]) if name.startswith("tests.")]
+    assert borrowed and all(name.startswith("tests.support.") for name in borrowed)
+    assert not [own for own, name in imports(["tests"]) if name.partition(".")[0] == "scripts"]
+    assert not [own for own, name in imports() if name.partition(".")[0] in ("scripts", "tests")]
 
 
 def test_what_decides_knows_nothing_of_trio():

@@ -1,8 +1,8 @@
-"""A short seeded run of scripts/race.py on the stand-in, and proof that its judge can convict."""
+"""A short seeded run of the race on the stand-in, and proof that its judge can convict."""
 
 import pytest
 
-from scripts import race
+from tests.support import race
 
 
 def test_a_short_race_has_no_fault(team):

@@ -9,8 +9,8 @@ import pytest
 
 from rsup.supervisor.store import peers
 from rsup.supervisor.wire import link
-from scripts import compare_tmux
 from tests.support.team import PATIENCE, REAL_ARGUMENTS, REAL_KINDS, RSUP, Real, is_gone, until
+from tests.support.tmux import Tmux as Pane
 
 pytestmark = pytest.mark.real
 
@@ -21,7 +21,7 @@ MODES = ("alternate_on", "cursor_flag", "insert_flag", "keypad_cursor_flag", "ke
 MODES += ("mouse_standard_flag", "mouse_button_flag", "mouse_all_flag", "mouse_sgr_flag", "scroll_region_lower")
 
 
-class Tmux(compare_tmux.Tmux):
+class Tmux(Pane):
     """A server of its own, with one shell."""
 
     def __init__(self, sandbox):

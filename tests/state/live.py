@@ -8,7 +8,7 @@ from rsup.supervisor.messages.line import pastes
 from rsup.supervisor.state.composer import holds
 from rsup.supervisor.state.read import last_reply, read_state
 from rsup.vt.emulator import Emulator
-from scripts.record import FLAGS
+from tests.support.agent_settings import FLAGS
 from tests.support.rig.terminal import colour_replies
 
 

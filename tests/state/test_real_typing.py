@@ -8,9 +8,9 @@ import pytest
 from rsup.supervisor.delivery.dialogs import DEAF_TIME, KEY_GAP
 from rsup.supervisor.state.composer import holds
 from rsup.supervisor.state.dialog import next_key, read_dialog
-from scripts.record import customize
-from scripts.tour import ASKS, SCRIPTS
 from tests.state.live import Live
+from tests.support.agent_settings import customize
+from tests.support.prompts import ASKS, SCRIPTS
 from tests.support.rig.sandbox import Sandbox
 
 pytestmark = pytest.mark.real

@@ -7,7 +7,7 @@ import pytest
 
 from rsup.vt import cast, draw
 from rsup.vt.emulator import Emulator
-from scripts.compare_tmux import compare, differences, picture, tmux
+from tests.support.tmux import compare, differences, picture, tmux
 from tests.vt.output import shown
 
 ROWS, COLUMNS = 6, 20
