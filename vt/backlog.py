@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rsup.vt.screen import Screen
 from rsup.vt.sequences import boundary_near
-from rsup.vt.skip import settings_and_pen, shorten
+from rsup.vt.skip import Start, settings_and_pen, shorten
 
 # The screen gets through this much of an agent's frames in about a third of a second.
 LIMIT = 1536 << 10
@@ -69,10 +69,11 @@ class Backlog:
         return taken
 
     def _shorten(self) -> None:
-        has_margins = self._screen.margins is not None
+        screen = self._screen
+        start = Start(screen.lines, screen.margins is not None, screen.main_grid is not None, screen.history.limit)
         for (rows, _), data in self._parts:
-            data[:] = shorten(bytes(data), rows, has_margins)
-            has_margins = False  # A resize resets them.
+            data[:], start = shorten(bytes(data), start._replace(rows=rows))
+            start = start._replace(has_margins=False)  # A resize resets them.
         self._measure()
 
     def _drop(self, excess: int) -> None:

@@ -16,6 +16,7 @@ from rsup.vt.screen import SavedCursor, Screen, is_half_a_flag
 from rsup.vt.style import PLAIN, Style, hyperlink, sgr
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_SGR = re.compile(r"\x1b\[[0-;]*m")
 _RESET = sgr(PLAIN)
 _CLEAR = f"{_RESET}\x1b[H\x1b[2J"
 _ASCII = SavedCursor().charsets
@@ -68,18 +69,25 @@ def restore(emulator: Emulator) -> bytes:
     return (_take_row(screen) + _cells(row, 0, row.used()) + _resume(screen) + cursor).encode()
 
 
-def capture(emulator: Emulator, ansi: bool) -> str:
-    """The screen as lines of text, with no line break after the last. With `ansi`, SGR gives their styles."""
-    return "\n".join(_styled(row) if ansi else row.text() for row in emulator.screen.grid)
+def scrollback(emulator: Emulator) -> bytes:
+    """Put the history into the scrollback of a terminal whose screen is blank, and leave that screen blank."""
+    history = emulator.screen.history
+    if not (lines := history.last(history.limit)):
+        return b""
+    return ("\x1b[H" + "\r\n".join(lines) + "\r" + "\n" * emulator.rows).encode()
 
 
-def _styled(row: Row) -> str:
-    text, current = "", _RESET
-    for run in row.runs():
-        wanted = sgr(run.style)
-        text += run.text if wanted == current else wanted + run.text
-        current = wanted
-    return text if current == _RESET else text + _RESET
+def capture(emulator: Emulator, ansi: bool, lines: int | None = None) -> str:
+    """The screen as text, with no line break after the last line. With `ansi`, SGR gives the styles.
+
+    With `lines`, that many of the last lines of the history and the screen, not counting blank rows at its bottom.
+    """
+    shown = [row.styled() for row in emulator.screen.grid]
+    if lines is not None:
+        while shown and not shown[-1]:
+            shown.pop()
+        shown = emulator.screen.history.last(lines - len(shown)) + shown[max(len(shown) - lines, 0) :]
+    return "\n".join(shown if ansi else (_SGR.sub("", line).rstrip(" ") for line in shown))
 
 
 def _grid(grid: list[Row]) -> str:

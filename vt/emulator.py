@@ -31,9 +31,9 @@ _ONLY_DRAWS = re.compile(
 
 
 class Emulator:
-    def __init__(self, rows: int, columns: int) -> None:
+    def __init__(self, rows: int, columns: int, history_lines: int = 0) -> None:
         self.rows, self.columns = usable_size(rows, columns)
-        self.screen = Screen(self.columns, self.rows)
+        self.screen = Screen(self.columns, self.rows, history_lines)
         # Output was dropped unread, so the screen may be wrong until the program draws it all again.
         self.stale = False
         self._splitter = Splitter()

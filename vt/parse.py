@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from rsup.vt.screen import ANSI_MODES, PRIVATE_MODES, Screen
-from rsup.vt.sequences import AFTER_ESC, LINK, MAX_CSI
+from rsup.vt.sequences import AFTER_ESC, GAP, LINK, MAX_CSI
 
 Action = Callable[[], object]
 
@@ -40,6 +40,7 @@ _FIXED: dict[str, tuple[str, *tuple[object, ...]]] = {
     "\x1b[!p": ("soft_reset",),  # DECSTR
     "\x1b[s": ("save_cursor",),  # SCOSC
     "\x1b[u": ("restore_cursor",),  # SCORC
+    GAP.decode(): ("mark_gap",),
     **{f"\x1b{slot}{code}": ("define_charset", code, slot) for slot in "()" for code in "0AB"},
 }
 # A CSI's final byte, the screen's method, and how many parameters it takes.

@@ -5,7 +5,7 @@ A wide character's second cell holds "". No edit leaves half of one behind.
 
 from itertools import groupby
 
-from rsup.vt.style import PLAIN, Style
+from rsup.vt.style import PLAIN, Style, sgr
 from rsup.vt.view import Run
 
 
@@ -19,6 +19,18 @@ class Row:
 
     def text(self) -> str:
         return "".join(self.cells).rstrip(" ")
+
+    def styled(self) -> str:
+        """The text with its SGR. The pen is plain before and after."""
+        if self.styles.count(PLAIN) == len(self.styles):
+            return self.text()
+        text = ""
+        current = reset = sgr(PLAIN)
+        for run in self.runs():
+            wanted = sgr(run.style)
+            text += run.text if wanted == current else wanted + run.text
+            current = wanted
+        return text if current == reset else text + reset
 
     def used(self) -> int:
         """The number of columns before the unstyled trailing blanks."""

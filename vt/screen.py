@@ -8,14 +8,15 @@ in ignoring line edits outside the margins. As in pyte, a cursor one past the la
 
 import unicodedata
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pyte.charsets import LAT1_MAP, VT100_MAP
 from pyte.modes import DECAWM, DECOM, IRM, LNM
 from wcwidth import wcwidth
 
+from rsup.vt.editing import Editing
+from rsup.vt.history import History
 from rsup.vt.modes import ALTERNATE_SCREENS, AUTOWRAP, ORIGIN
-from rsup.vt.motion import Motion
 from rsup.vt.row import Row
 from rsup.vt.style import PLAIN, Style, apply_sgr
 
@@ -38,12 +39,6 @@ class SavedCursor(NamedTuple):
     origin: bool = False
 
 
-@lru_cache(maxsize=256)
-def _blank(background: str | None) -> Style:
-    """Erased cells take the pen's background and nothing else."""
-    return Style(bg=background) if background else PLAIN
-
-
 @lru_cache(maxsize=4096)
 def _width(character: str) -> int:
     """wcwidth, except that a spacing vowel sign and each half of a flag take one cell, as in the C library."""
@@ -56,10 +51,14 @@ def is_half_a_flag(cell: str) -> bool:
     return "\U0001f1e6" <= cell <= "\U0001f1ff"
 
 
-class Screen(Motion):
+class Screen(Editing):
+    def __init__(self, columns: int, lines: int, history_lines: int = 0) -> None:
+        self.history = History(history_lines)
+        super().__init__(columns, lines)
+
     def reset(self) -> None:
         self.grid = self._blank_rows(self.lines, PLAIN)
-        self.main_grid: list[Row] | None = None  # put aside while the alternate screen is in use
+        self.main_grid = None
         self.main_cursor: SavedCursor | None = None  # where mode 1049 left it
         super().reset()
         self.soft_reset()
@@ -216,75 +215,6 @@ class Screen(Motion):
         self.cursor.x, self.cursor.y = min(saved.x, self.columns - 1), min(saved.y, self.lines - 1)
         self.pen = saved.pen._replace(link=self.pen.link)
 
-    # Scrolling
-
-    def index(self) -> None:
-        top, bottom = self.region()
-        if self.cursor.y == bottom:
-            del self.grid[top]
-            self.grid.insert(bottom, Row(self.columns, _blank(self.pen.bg)))
-        elif self.cursor.y < self.lines - 1:
-            self.cursor.y += 1
-
-    def next_line(self) -> None:
-        self.cursor.x = 0
-        self.index()
-
-    def reverse_index(self) -> None:
-        if self.cursor.y == self.region()[0]:
-            self.scroll_down()
-        elif self.cursor.y:
-            self.cursor.y -= 1
-
-    def scroll_up(self, count: int = 1) -> None:
-        self._scroll(self.region()[0], count, up=True)
-
-    def scroll_down(self, count: int = 1) -> None:
-        self._scroll(self.region()[0], count, up=False)
-
-    def insert_lines(self, count: int | None = None) -> None:
-        self._scroll(self.cursor.y, count, up=False)
-
-    def delete_lines(self, count: int | None = None) -> None:
-        self._scroll(self.cursor.y, count, up=True)
-
-    def _scroll(self, first: int, count: int | None, up: bool) -> None:
-        top, bottom = self.region()
-        if top <= first <= bottom:
-            rows = self.grid[first : bottom + 1]
-            fresh = self._blank_rows(min(count or 1, len(rows)), _blank(self.pen.bg))
-            self.grid[first : bottom + 1] = rows[len(fresh) :] + fresh if up else fresh + rows[: -len(fresh)]
-
-    # Erasing
-
-    def insert_characters(self, count: int | None = None) -> None:
-        self.grid[self.cursor.y].insert(self.cursor.x, self._within_row(count), _blank(self.pen.bg))
-
-    def delete_characters(self, count: int | None = None) -> None:
-        self.grid[self.cursor.y].delete(self.cursor.x, self._within_row(count), _blank(self.pen.bg))
-
-    def erase_characters(self, count: int | None = None) -> None:
-        self.grid[self.cursor.y].erase(self.cursor.x, self.cursor.x + self._within_row(count), _blank(self.pen.bg))
-
-    def _within_row(self, count: int | None) -> int:
-        return min(count or 1, self.columns - self.cursor.x)
-
-    def erase_in_line(self, how: int = 0, private: bool = False) -> None:
-        if how <= 2:
-            start = self.cursor.x if how == 0 else 0
-            end = min(self.cursor.x + 1, self.columns) if how == 1 else self.columns
-            self.grid[self.cursor.y].erase(start, end, _blank(self.pen.bg))
-
-    def erase_in_display(self, how: int = 0, *args: Any, **kwargs: Any) -> None:
-        if how <= 2:  # 3 erases only the scrollback.
-            start = self.cursor.y + 1 if how == 0 else 0
-            end = self.cursor.y if how == 1 else self.lines
-            self.grid[start:end] = self._blank_rows(end - start, _blank(self.pen.bg))
-            self.erase_in_line(how)
-
-    def _blank_rows(self, count: int, style: Style) -> list[Row]:
-        return [Row(self.columns, style) for _ in range(count)]
-
     # Size
 
     def resize(self, lines: int | None = None, columns: int | None = None) -> None:
@@ -304,6 +234,9 @@ class Screen(Motion):
     def _fit(self, grid: list[Row], y: int) -> int:
         """Bring `grid` to the screen's size, and give the new number of its row `y`."""
         lost = max(0, y + 1 - self.lines)
+        if self.main_grid is None or grid is self.main_grid:
+            for row in grid[:lost]:
+                self.history.add(row)
         grid[:] = grid[lost : lost + self.lines]
         for row in grid:
             row.resize(self.columns)

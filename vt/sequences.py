@@ -12,6 +12,9 @@ ESC = b"\x1b"
 MAX_CSI = 256  # bytes of parameters
 MAX_STRING = 8192  # bytes in an OSC, DCS or APC
 
+# rsup's own APC, which stands in the backlog where output was left out. It never goes to a terminal.
+GAP = b"\x1b_rsup-gap\x1b\\"
+
 # What follows the ESC of one sequence, whole or cancelled.
 AFTER_ESC = (
     r"\[[0-?]*+[ -/]*+[@-~]?"

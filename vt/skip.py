@@ -3,14 +3,18 @@
 A *setting* is a sequence whose effect outlasts a clear: margins, modes, character sets, tab stops, the saved cursor.
 Between two settings, output changes only the cells of one screen, the cursor and the pen. A clear with a move home, or
 two screenfuls of plain lines, fixes the first two whatever came before. The pen is carried over.
+
+On the main screen, output also fills the history. There the end of it is kept, and a gap is marked before that.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import NamedTuple
 
-from rsup.vt.sequences import ESC, LINK, RareSequences, last_boundary
+from rsup.vt.sequences import ESC, GAP, LINK, RareSequences, last_boundary
 
+MOST_KEPT = 1 << 20  # bytes of one flood that are parsed for the sake of the history
 # How Claude Code resets the margins without moving the cursor.
 _RESET_MARGINS = b"\x1b7\x1b[r\x1b8"
 # Saying one of these again changes nothing, apart from where the cursor is saved, and none undoes another.
@@ -18,6 +22,7 @@ _REPEATABLE = frozenset({_RESET_MARGINS, b"\x1b[?1049h", b"\x1b[?7h", b"\x1b(B"}
 _PRIVATE_SETTING = re.compile(rb"\x1b\[\?(?!25[hl]|2026[hl])(?:[0-9]*+;)*?0*+(?:[67]|47|104[789])(?:;[0-9;]*+)?[hl]")
 _SHORT_SETTING = re.compile(rb"\x1b[78H](?:(?<=7)\x1b\[r\x1b8)?")
 _OTHER_SETTINGS = RareSequences(rb"\x1b(?:\[(?:[0-9;]*+[ghlrsu]|!p)|c|[()][0AB])", marks=b"ghlrsu!c()")
+_SWITCH = re.compile(rb"\x1bc|\x1b\[\?(?:[0-9]*+;)*?0*+(?:47|104[79])[;hl]")
 _SGR = re.compile(rb"\x1b\[[0-;]*+m")
 _LINK = re.compile(LINK.encode())
 _CLEAR = b"\x1b[2J"
@@ -26,24 +31,38 @@ _HOME_AFTER_CLEAR = (*_HOMES, b"\x1b[3J\x1b[H")
 _NOT_PLAIN = re.compile(rb"\x1b(?!\[[0-;]*+[mK]|\(B|\]8;[ -~]*+(?:\x07|\x1b\\)|\\)")
 
 
-def shorten(data: bytes, rows: int, has_margins: bool) -> bytes:
-    """Output with the same effect as `data` on a screen of `rows` that starts with or without margins."""
+class Start(NamedTuple):
+    """What it takes to know of the screen on which some output begins."""
+
+    rows: int
+    has_margins: bool = False
+    alternate: bool = False
+    history_lines: int = 0
+
+    def after(self, setting: bytes) -> "Start":
+        if _SWITCH.match(setting):
+            return self._replace(alternate=setting.endswith(b"h"), has_margins=self.has_margins and setting != b"\x1bc")
+        if setting in (_RESET_MARGINS, b"\x1b[r"):
+            return self._replace(has_margins=False)
+        if setting.endswith(b"r"):  # It may set none, but assuming so is safe.
+            return self._replace(has_margins=True)
+        return self
+
+
+def shorten(data: bytes, screen: Start) -> tuple[bytes, Start]:
+    """Output with the same effect as `data`, and the screen on which the output after it begins."""
     parts, start = [], 0
     for setting in _effective(_settings(data)):
-        parts += [_shorten_stretch(data[start : setting.start()], rows, has_margins), setting[0]]
-        start = setting.end()
-        if setting[0] in (_RESET_MARGINS, b"\x1b[r", b"\x1bc"):
-            has_margins = False
-        elif setting[0].endswith(b"r"):  # It may set none, but assuming so is safe.
-            has_margins = True
-    parts.append(_shorten_stretch(data[start:], rows, has_margins))
-    return b"".join(parts)
+        parts += [_shorten_stretch(data[start : setting.start()], screen), setting[0]]
+        start, screen = setting.end(), screen.after(setting[0])
+    parts.append(_shorten_stretch(data[start:], screen))
+    return b"".join(parts), screen
 
 
 def settings_and_pen(data: bytes) -> bytes:
     """The little that is worth keeping of output that has to be dropped. This one is not exact."""
     groups = (_last_of_each([match[0] for match in _settings(data)]), _pen(data))
-    return b"".join(sequence for group in groups for sequence in group[-48:] if len(sequence) <= 64)
+    return b"".join(sequence for group in groups for sequence in group[-48:] if len(sequence) <= 64) + GAP
 
 
 def _settings(data: bytes) -> Iterator[re.Match[bytes]]:
@@ -68,8 +87,10 @@ def _effective(settings: Iterable[re.Match[bytes]]) -> list[re.Match[bytes]]:
     return effective
 
 
-def _shorten_stretch(data: bytes, rows: int, has_margins: bool) -> bytes:
-    cut = max(_last_clear(data), 0 if has_margins else _last_screenfuls(data, rows))
+def _shorten_stretch(data: bytes, screen: Start) -> bytes:
+    fills_history = screen.history_lines and not screen.alternate
+    head = data[: _start_of_history(data, screen.history_lines + screen.rows)] if fills_history else data
+    cut = max(_last_clear(head), 0 if screen.has_margins else _last_screenfuls(head, screen.rows))
     if cut <= 0:
         return data
     # SO and SI choose a character set, unless they are inside a string.
@@ -77,7 +98,19 @@ def _shorten_stretch(data: bytes, rows: int, has_margins: bool) -> bytes:
     if shift >= 0 and last_boundary(data, 0, shift) != shift:
         return data
     carried = [data[shift : shift + 1]] if shift >= 0 else []
-    return b"".join(carried + _pen(data[:cut])) + data[cut:]
+    gap = [GAP, _CLEAR, _HOMES[0]] if fills_history else []  # what is on the screen belongs before the gap
+    return b"".join([*gap, *carried, *_pen(data[:cut]), data[cut:]])
+
+
+def _start_of_history(data: bytes, lines: int) -> int:
+    """Where the last `lines` lines begin, or as many of them as are kept."""
+    earliest = max(len(data) - MOST_KEPT, 0)
+    if data.count(b"\n", earliest) < lines:
+        return last_boundary(data, 0, earliest)
+    start = len(data)
+    for _ in range(lines):
+        start = data.rfind(b"\n", 0, start)
+    return last_boundary(data, 0, start)
 
 
 def _last_clear(data: bytes) -> int:

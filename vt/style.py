@@ -83,6 +83,7 @@ def _colour(details: list[int]) -> str | None:
     return None
 
 
+@lru_cache(maxsize=256)
 def sgr(style: Style) -> str:
     """The sequence that sets `style`, its link aside, whatever was set before."""
     parts = ["0", *(str(code) for name, code in _FLAGS.items() if getattr(style, name))]

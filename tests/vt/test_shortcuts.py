@@ -12,7 +12,7 @@ from rsup.vt.emulator import Emulator
 from rsup.vt.parse import Parser
 from rsup.vt.screen import Screen
 from rsup.vt.sequences import RareSequences
-from rsup.vt.skip import shorten
+from rsup.vt.skip import Start, shorten
 from tests.vt import output as out
 from tests.vt.output import COLUMNS, ROWS, quick, screen_state, shown, state
 
@@ -42,24 +42,25 @@ def test_drawing_runs_of_text_equals_drawing_each_character(data):
 @given(out.WELL_FORMED, out.output(out.TEXT, out.PEN, out.MOVES, out.SETTINGS, out.BROKEN, out.WIPES, out.WIPES))
 @example(b"\x1b)0", b"\x0e\x1b[2J\x1b[Hlqk")
 def test_shortened_output_leaves_the_same_screen(before, data):
-    has_margins = parsed(before).margins is not None
-    assert screen_state(parsed(before + shorten(data, ROWS, has_margins))) == screen_state(parsed(before + data))
+    short, _ = shorten(data, Start(ROWS, has_margins=parsed(before).margins is not None))
+    assert screen_state(parsed(before + short)) == screen_state(parsed(before + data))
 
 
 @quick
 @given(out.output(out.one_of("^[7^[[r^[8|^[[?1049h|^[(B|^[[?7h|^[8|^[[?1049l|^[(0|^[[2;3r"), out.TEXT, out.WIPES))
 @example(b"\x1b7\x1b[r\x1b8ab\x1b7\x1b[r\x1b8\x1b[2J\x1b[H")
 def test_repeated_settings_are_skipped_without_a_trace(data):
-    assert screen_state(parsed(shorten(data, ROWS, False))) == screen_state(parsed(data))
+    assert screen_state(parsed(shorten(data, Start(ROWS))[0])) == screen_state(parsed(data))
 
 
 @quick
 @given(st.lists(st.one_of(out.ANYTHING, out.WIPES, st.tuples(st.integers(1, 6), st.integers(1, 12))), max_size=6))
-def test_a_screen_that_lags_ends_like_one_that_keeps_up(steps):
+@pytest.mark.parametrize("history_lines", [0, 2])
+def test_a_screen_that_lags_ends_like_one_that_keeps_up(history_lines, steps):
     prompt = Emulator(ROWS, COLUMNS)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backlog, "_WORTH_SHORTENING", 1)
-        late = Emulator(ROWS, COLUMNS)
+        late = Emulator(ROWS, COLUMNS, history_lines)
         for step in steps:
             late.scan(step) if isinstance(step, bytes) else late.resize(*step)
         late.catch_up()
