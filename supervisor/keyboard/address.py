@@ -1,5 +1,6 @@
 """Tells a message for a peer from other text that starts with `#`, as early as that can be known."""
 
+import os
 import re
 
 from rsup.supervisor.keyboard.actions import Context
@@ -26,6 +27,22 @@ def address_of(line: str, context: Context) -> str | None:
     if not any(_GIVEN_NAME.fullmatch(name) or context.is_address(name) for name in names if name):
         return None
     return ",".join(name.lower() + mark + channel for name, mark, channel in parts)
+
+
+def meant_name(line: str, context: Context) -> str | None:
+    """The live peer whose name is one slip away from the first word of `line`, if that word is no address."""
+    word = first_word(line).rstrip(",:").removeprefix("@").lower()
+    if len(word) < 2 or not _NAME.fullmatch(word) or address_of(line, context):
+        return None
+    return next((name for name, state in context.peers() if state != "exited" and _one_slip_apart(word, name)), None)
+
+
+def _one_slip_apart(word: str, name: str) -> bool:
+    """A letter added, left out or changed, or two swapped."""
+    same = len(os.path.commonprefix([word, name]))  # noqa: RUF071 - names, not paths
+    word, name = word[same:], name[same:]
+    swapped = word[1:2] + word[:1] + word[2:]
+    return name in (word[1:], swapped) or name[1:] in (word, word[1:])
 
 
 def may_become_address(word: str, context: Context) -> bool:

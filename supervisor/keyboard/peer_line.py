@@ -6,7 +6,7 @@ Until its first word proves to be an address, the keys are kept as they came, to
 from typing import NamedTuple
 
 from rsup.supervisor.keyboard.actions import Context, Send
-from rsup.supervisor.keyboard.address import address_of, first_word, may_become_address
+from rsup.supervisor.keyboard.address import address_of, first_word, may_become_address, meant_name
 from rsup.supervisor.keyboard.editor import ERASES, LIMIT, MOVES, Editor
 from rsup.vt.keys import PASTE_END, PASTE_START, Event, Kind
 
@@ -39,6 +39,9 @@ class PeerLine:
             return self._give_back(context)
         if event.key == "tab" and editor.complete(self._names(context), " "):
             self._edit()
+        elif event.key == "tab" and (meant := meant_name(editor.text, context)):
+            editor.before, editor.after = meant + editor.text.removeprefix(first_word(editor.text)), ""
+            self._edit()
         elif editor.edit(event):
             self._record(event)
         elif self.settled or address_of(editor.text, context):
@@ -70,9 +73,9 @@ class PeerLine:
             return self._long_paste(context)
         if first_word(text) == text:
             self.settled = False
-            possible = may_become_address(text, context)
+            possible = may_become_address(text, context) or bool(meant_name(text, context))
         else:
-            possible = self.settled = self.settled or address_of(text, context) is not None
+            possible = self.settled = self.settled or bool(address_of(text, context) or meant_name(text, context))
         if not possible:
             return self._give_back(context)
         if self._edited:
@@ -94,6 +97,9 @@ class PeerLine:
         address, text = address_of(line, context), line[len(first_word(line)) :].strip()
         if address and text:
             return Send(address, text)
+        if meant := meant_name(line, context):
+            self.editor.error = f"did you mean {meant}? tab: yes, {GIVE_BACK_KEY}: no"
+            return None
         if not address and not self.settled:
             return self._give_back(context, unused=True)
         self.editor.error = "nothing to send" if address else "the line starts with no address"

@@ -71,6 +71,23 @@ def test_text_is_given_back_as_soon_as_it_can_be_no_address(keys):
     assert Desk().type(keys).to_agent == keys.encode()
 
 
+@pytest.mark.parametrize("word", ["reviewr", "reviewers", "revuewer", "reveiwer", "eviewer", "@Reviewr:"])
+def test_a_name_with_one_slip_asks_before_anything_goes_anywhere(word):
+    line = f"#{word} hello"
+    for desk in whole_and_by_byte(f"{line}\r\r"):
+        assert desk.actions == []
+        assert "did you mean reviewer?" in desk.row(80)
+    assert Desk().type(f"{line}\r\t\r").actions == [Send("reviewer", "hello")]
+    assert Desk().type(f"{line}\r\x14").to_agent == line.encode()
+
+
+def test_two_slips_or_an_exited_peer_ask_nothing():
+    desk = Desk()
+    desk.roster = [("coder", "exited")]
+    assert desk.type("#codr hi\r").to_agent == b"#codr hi\r"
+    assert Desk().type("#revewr hi\r").to_agent == b"#revewr hi\r"
+
+
 def test_enter_after_text_that_is_given_back_is_an_action_of_its_own():
     assert Desk().type("#ffx\x7ff\r").actions == [Typed(b"#fff", Effect.INSERT), Typed(b"\r", Effect.SUBMIT)]
 
