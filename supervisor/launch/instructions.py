@@ -3,6 +3,8 @@
 The text is part of every request to the model: keep it under 300 tokens.
 """
 
+from rsup.supervisor.errors import UsageError
+
 # These read or send mail, though `message --create` also starts an agent, unasked, if there is none of that kind.
 # The others start, stop or type into agents, or change settings.
 ALLOWED_COMMANDS = ("peers", "message", "msg", "reply", "inbox", "logs", "thread", "threads")
@@ -20,3 +22,16 @@ Peers do not see your normal answers. To reach them, use the shell:
 - `rsup logs NAME`: a peer's recent turns
 Replies arrive by themselves: do not poll. Do not answer mere thanks or acknowledgements.
 """
+# In a code block, since some agents read `@word` elsewhere in their instructions as a file to include.
+ROLE = "The user has given you this role. `rsup peers` shows the others' roles.\n````\n{role}\n````\n"
+LONGEST_ROLE = 8000
+
+
+def instructions_for(name: str, role: str | None) -> str:
+    return INSTRUCTIONS.format(name=name) + (ROLE.format(role=role) if role else "")
+
+
+def valid_role(given: str) -> str | None:
+    if len(given) > LONGEST_ROLE:
+        raise UsageError(f"a role has at most {LONGEST_ROLE:,} characters; put the rest in a file, and name that file")
+    return given.strip() or None

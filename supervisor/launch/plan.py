@@ -18,7 +18,7 @@ from rsup.config.profile import Profile
 from rsup.supervisor.launch import arguments as command_line
 from rsup.supervisor.launch import shims
 from rsup.supervisor.launch.arguments import Argument
-from rsup.supervisor.launch.instructions import ALLOWED_COMMANDS, INSTRUCTIONS
+from rsup.supervisor.launch.instructions import ALLOWED_COMMANDS, instructions_for
 from rsup.supervisor.launch.own_settings import OwnSettings, join
 
 CHANGES = "RSUP_LAUNCH_CHANGES"  # JSON: each variable that a launch set, with its values before and after
@@ -39,6 +39,7 @@ def prepare(
     name: str,
     files: PeerFiles,
     resume: str | None = None,
+    role: str | None = None,
 ) -> Plan:
     """`resume` is the conversation to go on with, or "" to start afresh without repeating the first prompt."""
     before = shims.off_path(_without_earlier_launch(env))
@@ -55,7 +56,7 @@ def prepare(
                 arguments = command_line.without_first_turn(launch, arguments)
             if resume:
                 arguments.insert(0, Argument(tuple(expand(word, {"id": resume}) for word in launch.resume)))
-            added = _add(launch, arguments, before | _placeholders(name, cwd, files), files)
+            added = _add(launch, arguments, before | _placeholders(name, role, cwd, files), files)
             plan = Plan(program + added.argv, plan.env | added.env, added.warnings)
     changes = {key: (before.get(key), value) for key, value in plan.env.items() if before.get(key) != value}
     return plan._replace(env=plan.env | {CHANGES: json.dumps(changes, sort_keys=True)})
@@ -85,10 +86,10 @@ def _rsup_script(files: PeerFiles) -> str:
     return f'#!/bin/sh\nexport RSUP_DOOR={door}\nexec {python} -P -m rsup.supervisor.cli "$@"\n'
 
 
-def _placeholders(name: str, cwd: Path, files: PeerFiles) -> dict[str, str]:
+def _placeholders(name: str, role: str | None, cwd: Path, files: PeerFiles) -> dict[str, str]:
     folders = {"launch": files.launch, "door": files.door, "staged": files.staged}
     folders |= {"cwd": cwd, "project": project_of(cwd)}
-    texts = {"name": name, "instructions": INSTRUCTIONS.format(name=name), "commands": "|".join(ALLOWED_COMMANDS)}
+    texts = {"name": name, "instructions": instructions_for(name, role), "commands": "|".join(ALLOWED_COMMANDS)}
     return {key: str(folder) for key, folder in folders.items()} | texts
 
 
