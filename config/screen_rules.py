@@ -3,15 +3,20 @@
 import re
 from typing import NamedTuple
 
+from rsup.config.hazards import Hazard
 from rsup.config.states import State
 
 
 class Composer(NamedTuple):
-    """The box around the cursor in which the user types: between a row that matches `above` and one of `below`."""
+    """Where the user types: a box around the cursor, between a row that matches `above` and one of `below`.
 
-    above: re.Pattern[str]
+    Without those two it has no box, and is the rows from `first` down to the cursor.
+    """
+
     first: re.Pattern[str]  # how its first row of text starts
-    below: re.Pattern[str]  # the match also gives the box's left and right edges
+    above: re.Pattern[str] | None = None
+    below: re.Pattern[str] | None = None  # the match also gives the box's left and right edges
+    parked: bool = False  # the cursor is kept below the box, so only a placeholder shows that it is empty
     indent: int = 2  # the columns before the text, in every row
     rows_before: int = 0  # inside the box, before the text
     rows_after: int = 0
@@ -35,18 +40,21 @@ class Rule(NamedTuple):
     message: re.Pattern[str] | None = None  # that report's message
     title: re.Pattern[str] | None = None
     mark: re.Pattern[str] | None = None  # what stands before the text in the composer's first row
+    border: re.Pattern[str] | None = None  # the row that opens the composer's box
     status: re.Pattern[str] | None = None  # the last block above the composer
     footer: re.Pattern[str] | None = None  # the rows below the composer's text; with no composer, the last rows
     screen: re.Pattern[str] | None = None
 
 
 class Dialogs(NamedTuple):
-    choice: re.Pattern[str]  # a row, with the groups `number`, `text` and, unless a colour shows it, `selected`
     question: re.Pattern[str]
+    choice: re.Pattern[str] | None = None  # a row: the groups `number`, `text` and, if no colour shows it, `selected`
     top: re.Pattern[str] | None = None  # the row above a dialog
     frame: re.Pattern[str] | None = None  # what to drop from each row
     pointer: re.Pattern[str] | None = None  # what stands before the selected choice in a list with no numbers
     buttons: re.Pattern[str] | None = None  # choices side by side, two spaces or more apart
+    keyed: re.Pattern[str] | None = None  # a choice that has a key of its own: the groups `key` and `text`
+    after_key: str = ""  # what must follow that key
 
 
 class Screen(NamedTuple):
@@ -61,6 +69,8 @@ class Screen(NamedTuple):
 
 
 class Typing(NamedTuple):
+    submit: str = "\r"
+    bracketed_paste: bool = True  # false if the agent never turns that mode on
     paste_limit: int = 780
     enter_delay: float = 0.0
     steer: str = "\r"  # submits during a turn; best is a key that no dialog takes for an answer
@@ -72,4 +82,5 @@ class Typing(NamedTuple):
     compact: str | None = None
     erase: str = "\x7f"
     erase_burst: int = 64
-    emails: bool = True  # false if the agent takes a@b.com for a mention of a file
+    hazards: tuple[Hazard, ...] = ()  # with none, every known one
+    emails: bool | None = None  # whether a@b.com is only text, if `hazards` is not to decide

@@ -51,7 +51,7 @@ def _line(store: Store, message: Message, folder: Path, rules: Typing) -> tuple[
     # One line out of `echo` or an editor is still one line. Whatever is staged keeps every byte.
     bare = body.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n").removesuffix(b"\r")
     for candidate in (bare or body, body):
-        line = make_line(sender_of(message), note_of(message), candidate, file, rules.paste_limit, rules.emails)
+        line = make_line(sender_of(message), note_of(message), candidate, file, rules)
         if not line.stage:
             return line.text, None
     _stage(file, body)

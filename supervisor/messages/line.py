@@ -1,8 +1,8 @@
 """Makes the one line that is typed into an agent for a message.
 
-No byte of a body acts as a key, a command, a mention or a popup, or passes for another sender's line. A short
-body with none of those hazards is typed as it stands. Any other is staged, and the line has a defused preview
-and the file's path: bare, or as a JSON string if it holds anything odd.
+No byte of a body acts as a key, passes for another sender's line, or is a hazard by the agent's profile. A short
+body with none of those is typed as it stands. Any other is staged, and the line has a defused preview and the
+file's path: bare, or as a JSON string if it holds anything odd.
 """
 
 import codecs
@@ -13,6 +13,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
+from rsup.config.hazards import ANY_MENTION, EVERY_HAZARD, Hazard
+from rsup.config.screen_rules import Typing
 from rsup.vt.text import ELLIPSIS, graphemes, printable
 
 ALWAYS_SHORT = 700  # characters that are typed whatever the agent's paste limit, in several pastes if need be
@@ -33,18 +35,13 @@ _BRACKETED = re.compile(r"[\[［⟦【〔〖〚⁅❲﹇]([^\[［⟦【〔〖〚
 _LOOK_ALIKES = str.maketrans("υսᴜʋѕꜱеᴇεгʀᴦрρᴘ♯⌗", "uuuusseeerrrppp##")
 _SENDER = re.compile(r"user|rsup|#(?!\d+$).+")
 
-# Claude Code attaches `@name` after a space, and Gemini CLI after anything but a backslash.
-_MENTION = re.compile(r"(?<!\\)@(?! )")
 _DOMAINS = "com|org|net|edu|gov|info|io|dev|ai|app|co|eu|us|uk|de|fr|nl|it|es|ch|se|no|ru|cn|jp|kr|br|ca|au|nz"
 _EMAIL = re.compile(rf"(?<=[A-Za-z0-9])@(?:[A-Za-z0-9-]+\.)+(?:{_DOMAINS})(?=[.,;:!?)>]*(?: |$))")
-# Codex loads the skill that `$name` names. Skills have lower-case names, so `$HOME` and `$5` are text.
-_SKILL = re.compile(r"\$(?=[a-z])")
-# Claude Code takes these words as orders to change how it runs the turn.
-_KEYWORD = re.compile(r"(?<![a-z])(ultra)(think|code|plan|review)(?![a-z])", re.IGNORECASE | re.ASCII)
 
 _IMAGE = r"\.(?:png|jpe?g|gif|webp|bmp|svg|pdf)['\"]?"
 # At the end of the composer these open a popup that takes the Enter, or turn it into a new line.
-_BAD_END = re.compile(r"(?:[\s\\@]|(?<!\S)(?:\$(?!\d)\S*|:[\w+-]{2,}))\Z")
+_BAD_END = re.compile(r"[\s\\@]\Z")
+_OPEN_ENDED = re.compile(r"(?<!\S)[@$:#]\S*\Z")  # a word that some agent would offer to complete
 # At its start these are a command, a mode or a dropped file.
 _BAD_START = re.compile(
     rf"[\s!/?#&]|['\"]?(?:/|~/|\.\.?/|file:)|(?:exit|quit|:w?q!?|\S+{_IMAGE}|['\"].*{_IMAGE})\Z", re.IGNORECASE
@@ -57,25 +54,24 @@ class Line(NamedTuple):
     stage: bool  # the caller must write the body to the path in `text`
 
 
-def make_line(sender: str, note: str, body: bytes, staged: Path, limit: int, emails: bool = True) -> Line:
-    """`limit` is the agent's longest unfolded paste. `emails` is false if it takes `a@b.com` for a mention."""
-    head = (f"[{printable(sender)}] " if sender else "") + (f"({_defuse(note, emails)}) " if note else "")
-    room = max(limit, ALWAYS_SHORT)
+def make_line(sender: str, note: str, body: bytes, staged: Path, rules: Typing) -> Line:
+    head = (f"[{printable(sender)}] " if sender else "") + (f"({_defuse(note, rules)}) " if note else "")
+    room = max(rules.paste_limit, ALWAYS_SHORT)
     start = body[: room * BYTES_PER_CHARACTER]
     whole = len(start) == len(body)
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(start, final=whole)
-    safe = _defuse(text, emails)
+    safe = _defuse(text, rules)
     if not head and _BAD_START.match(safe):
         head = "(text) "
-    elif safe.encode() == body and _has_safe_edges(safe) and _is_short(head, safe, limit):
+    elif safe.encode() == body and _is_plain(safe, rules) and _is_short(head, safe, rules.paste_limit):
         return Line(head + safe, stage=False)
-    where = f" text ({len(body)} bytes) in {_spell(staged)}"
+    where = f" text ({len(body)} bytes) in {_spell(staged, rules)}"
     safe = safe.strip()
     preview = _first(safe, max(room - _units(f"{head}{ELLIPSIS} — exact{where}"), SHORTEST_PREVIEW))
     if whole and preview == safe:
         return Line(f"{head}{preview} — exact{where}".lstrip(), stage=True)
     # The cut can leave a hazard that the whole text did not have: half an e-mail address.
-    return Line(f"{head}{_defuse(preview, emails)}{ELLIPSIS} — full{where}", stage=True)
+    return Line(f"{head}{_defuse(preview, rules)}{ELLIPSIS} — full{where}", stage=True)
 
 
 def pastes(line: str, limit: int) -> list[str]:
@@ -92,23 +88,37 @@ def pastes(line: str, limit: int) -> list[str]:
 
 
 def _cuts_safely(left: str, right: str) -> bool:
-    return not (_BAD_END.search(left) or _BAD_START.match(left) or _BAD_START.match(right))
+    ends_badly = _BAD_END.search(left) or _OPEN_ENDED.search(left)
+    return not (ends_badly or _BAD_START.match(left) or _BAD_START.match(right))
 
 
-def _has_safe_edges(text: str) -> bool:
-    return bool(text) and not text[0].isspace() and not _BAD_END.search(text)
+def _is_plain(text: str, rules: Typing) -> bool:
+    return bool(text) and not text[0].isspace() and not _BAD_END.search(text) and not _has_hazard(text, rules)
+
+
+def _hazards(rules: Typing) -> list[Hazard]:
+    return [*(rules.hazards or EVERY_HAZARD), *([ANY_MENTION] if rules.emails is False else [])]
+
+
+def _is_harmless(match: re.Match[str], rules: Typing) -> bool:
+    return bool(rules.emails and _EMAIL.match(match.string, match.start()))
+
+
+def _has_hazard(text: str, rules: Typing) -> bool:
+    return any(not _is_harmless(match, rules) for hazard in _hazards(rules) for match in hazard.match.finditer(text))
 
 
 def _is_short(head: str, text: str, limit: int) -> bool:
     return _units(head + text) <= limit or sum(1 for _ in graphemes(text)) <= ALWAYS_SHORT
 
 
-def _defuse(text: str, emails: bool) -> str:
+def _defuse(text: str, rules: Typing) -> str:
     """`text` on one line, still readable, and acting as nothing. Safe text comes back unchanged."""
     text = _INVISIBLE.sub(lambda match: (match["needed"] or "").removesuffix(match["surplus"] or ""), printable(text))
     text = _BRACKETED.sub(lambda match: f"[quoted:{match[1]}]" if _names_a_sender(match[1]) else match[0], text)
-    text = _MENTION.sub(lambda match: "@" if emails and _EMAIL.match(match.string, match.start()) else "\\@", text)
-    return _KEYWORD.sub(r"\1-\2", _SKILL.sub("＄", text))
+    for pattern, shown in _hazards(rules):
+        text = pattern.sub(lambda match: match[0] if _is_harmless(match, rules) else match.expand(shown), text)
+    return text
 
 
 def _names_a_sender(label: str) -> bool:
@@ -116,12 +126,14 @@ def _names_a_sender(label: str) -> bool:
     return bool(_SENDER.fullmatch("".join(c for c in plain if unicodedata.category(c)[0] not in "MCZ")))
 
 
-def _spell(path: Path) -> str:
+def _spell(path: Path, rules: Typing) -> str:
     text = str(path.absolute())
-    if _PLAIN_PATH.fullmatch(text) and not _KEYWORD.search(text):
+    if _PLAIN_PATH.fullmatch(text) and not _has_hazard(text, rules):
         return text
     spelled = "".join(c if c.isalnum() or c in " _./+-()" else _escape(c) for c in text)
-    return '"' + _KEYWORD.sub(lambda match: _escape(match[0][0]) + match[0][1:], spelled) + '"'
+    for hazard in _hazards(rules):
+        spelled = hazard.match.sub(lambda match: "".join(map(_escape, match[0][:1])) + match[0][1:], spelled)
+    return f'"{spelled}"'
 
 
 def _escape(character: str) -> str:

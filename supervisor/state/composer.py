@@ -44,11 +44,16 @@ class Found(NamedTuple):
     text: str  # without a placeholder
     below: list[str]  # the rows after its text
     row: int
+    border: str = ""  # the row that opens its box
 
 
 def find(view: View, rules: Composer) -> Found | None:
     if rules.shows_cursor and not view.cursor_visible:
         return None
+    if not rules.below:
+        return _unboxed(view, rules)
+    if rules.parked:
+        view = _with_cursor_in_box(view, rules)
     box = (rules.shaded and _band(view)) or _ruled(view, rules) or (rules.bare and _bare(view, rules))
     if not box:
         return None
@@ -65,11 +70,48 @@ def find(view: View, rules: Composer) -> Found | None:
         return None
     text = _text(view, rules, lines[top:end], (top, box.left + rules.indent))
     below = lines[end : box.below] + lines[box.below + 1 :]
-    return Found(lines[: max(box.above, 0)], lines[top][: rules.indent], text, below, top)
+    if rules.parked and not (rules.placeholder and rules.placeholder.search(lines[top][rules.indent :])):
+        text = text or " "
+    border = lines[box.above] if box.above >= 0 else ""
+    return Found(lines[: max(box.above, 0)], lines[top][: rules.indent], text, below, top, border)
+
+
+def _unboxed(view: View, rules: Composer) -> Found | None:
+    """A later row of its text starts as the first does, or with `indent` blanks."""
+    lines, cursor = view.lines, view.cursor[0]
+
+    def mark(row: int) -> str:
+        found = rules.first.match(lines[row] + " ") if 0 <= row < view.rows else None
+        return found[0] if found else ""
+
+    top, end = cursor, cursor + 1
+    while not mark(top):
+        if top == 0 or not lines[top - 1] or lines[top][: rules.indent].strip():
+            return None
+        top -= 1
+    while mark(top - 1) == mark(top):
+        top -= 1
+    while mark(end) == mark(top):
+        end += 1
+    if view.cursor[1] < (len(mark(cursor)) or rules.indent):
+        return None
+    rows = [lines[row][len(mark(row)) or rules.indent :] for row in range(top, end)]
+    text = _text(view, rules._replace(indent=0), rows, (top, width(mark(top))))
+    return Found(list(lines[:top]), mark(top), text, list(lines[end:]), top)
+
+
+def _with_cursor_in_box(view: View, rules: Composer) -> View:
+    """As if the cursor were at the start of the last row of text in the nearest box above it."""
+    for row in range(view.cursor[0], 0, -1):
+        if edge := rules.below and rules.below.search(view.lines[row]):
+            return view._replace(cursor=(row - 1 - rules.rows_after, edge.start() + rules.indent))
+    return view
 
 
 def _ruled(view: View, rules: Composer) -> Box | None:
     lines, cursor = view.lines, view.cursor[0]
+    if not (rules.above and rules.below):
+        return None
     for below in range(cursor + 1, view.rows):
         if edge := rules.below.search(lines[below]):
             box = Box(-1, below, edge.start(), edge.end())

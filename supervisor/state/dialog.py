@@ -20,6 +20,7 @@ class Dialog(NamedTuple):
     selected: int | None
     detail: str
     across: bool = False  # the choices are side by side
+    keys: tuple[str, ...] = ()  # what picks each choice at once, if it has no selection to move
 
 
 class Choice(NamedTuple):
@@ -27,28 +28,48 @@ class Choice(NamedTuple):
     column: int
     text: str
     marked: bool = False
+    key: str = ""
 
 
 def read_dialog(view: View, profile: Profile) -> Dialog | None:
     """None unless there are choices at the foot of the screen, and exactly one of them is selected."""
-    if not (rules := profile.screen and profile.screen.dialogs):
-        return None
+    found = dialog_or_reason(view, profile)
+    return found if isinstance(found, Dialog) else None
+
+
+def dialog_or_reason(view: View, profile: Profile | None) -> Dialog | str:
+    """The dialog, or why it cannot be read."""
+    if not (rules := profile and profile.screen and profile.screen.dialogs):
+        return "there is no `[screen.dialogs]` table in a profile for it"
     lines = [_unframed(line, rules) for line in view.lines]
     buttons = _buttons(lines, rules)
-    choices = buttons or _numbered(lines, rules, view.columns) or _listed(lines, rules)
-    by_colour = buttons or "selected" not in rules.choice.groupindex
+    numbered = [] if buttons else _numbered(lines, rules, view.columns)
+    choices = buttons or numbered or _listed(lines, rules) or _keyed(lines, rules, view.columns)
+    if len(choices) < 2:
+        tried = ", ".join(f"`{key}`" for key in ("choice", "pointer", "buttons", "keyed") if getattr(rules, key))
+        found = f"only {choices[0].text!r} was" if choices else "no choice was"
+        return f"{found} found in the last {MOST_ROWS_AFTER + 1} rows with text, by {tried or 'no pattern at all'}"
+    keys = tuple(choice.key for choice in choices if choice.key)
+    by_colour = buttons or (numbered and rules.choice and "selected" not in rules.choice.groupindex)
     marked = _highlighted(view, lines, choices) if by_colour else [choice.marked for choice in choices]
-    if len(choices) < 2 or sum(marked) != 1:
-        return None
+    if sum(marked) != 1 and not keys:
+        sign = "their colours" if by_colour else "the group `selected` of `choice`"
+        return f"{sum(marked)} of its {len(choices)} choices look selected by {sign}, and exactly one must"
     first = choices[0].row
     tops = [row + 1 for row in range(first) if rules.top and rules.top.search(view.lines[row])]
-    above = _unwrapped(lines[tops[-1] if tops else max(first - DETAIL_ROWS, 0) : first], view.columns)
+    before = lines[tops[-1] if tops else max(first - DETAIL_ROWS, 0) : first]
+    if keys:  # the question may stand in the same row
+        before.append(lines[first][: choices[0].column].rstrip())
+    above = _unwrapped(before, view.columns)
     question = next((line for line in reversed(above) if rules.question.search(line)), above[0] if above else "")
     detail = "\n".join(line for line in above if line is not question)
-    return Dialog(question, tuple(choice.text for choice in choices), marked.index(True), detail, bool(buttons))
+    texts, selected = tuple(choice.text for choice in choices), None if keys else marked.index(True)
+    return Dialog(question, texts, selected, detail, bool(buttons), keys)
 
 
 def next_key(dialog: Dialog, index: int) -> bytes:
+    if dialog.keys:
+        return dialog.keys[index].encode()
     if dialog.selected == index:
         return b"\r"
     back, forth = (LEFT, RIGHT) if dialog.across else (UP, DOWN)
@@ -76,7 +97,7 @@ def _numbered(lines: list[str], rules: Dialogs, columns: int) -> list[Choice]:
     choices: list[Choice] = []
     end, wanted = len(lines), None
     while wanted != 0:
-        matches = ((row, rules.choice.search(lines[row])) for row in _last_rows(lines, end))
+        matches = ((row, rules.choice and rules.choice.search(lines[row])) for row in _last_rows(lines, end))
         found = next(((row, match) for row, match in matches if match), None)
         if not found or wanted not in (None, int(found[1]["number"])):
             break
@@ -101,6 +122,19 @@ def _listed(lines: list[str], rules: Dialogs) -> list[Choice]:
                 last += 1
             texts = {row: lines[row][match.end() :].split("  ")[0] for row in range(first, last + 1)}
             return [Choice(row, match.end(), text, row == pointed) for row, text in texts.items()]
+    return []
+
+
+def _keyed(lines: list[str], rules: Dialogs, columns: int) -> list[Choice]:
+    """The last row that has two or more, with what ran over from it into the next."""
+    for row in _last_rows(lines, len(lines)):
+        overflow = lines[row + 1 : row + 2] if width(lines[row]) == columns else []
+        matches = list(rules.keyed.finditer("".join([lines[row], *overflow]))) if rules.keyed else []
+        if len(matches) > 1:
+            return [
+                Choice(row, each.start(), re.sub(r"[()]", "", each["text"]), key=each["key"].lower() + rules.after_key)
+                for each in matches
+            ]
     return []
 
 

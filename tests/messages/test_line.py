@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rsup.config.profile import load
+from rsup.config.screen_rules import Typing
 from rsup.supervisor.messages.line import make_line, pastes
 from rsup.vt.text import graphemes, printable
 
@@ -29,8 +31,9 @@ BODIES = st.lists(st.sampled_from(PARTS).map(str.encode) | st.binary(max_size=2)
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
 
 
-def line_for(body, sender="#cc1", note="", staged=STAGED, limit=LIMIT, **options):
-    return make_line(sender, note, body.encode() if isinstance(body, str) else body, staged, limit, **options)
+def line_for(body, sender="#cc1", note="", staged=STAGED, limit=LIMIT, rules=None):
+    rules = (rules or Typing())._replace(paste_limit=limit)
+    return make_line(sender, note, body.encode() if isinstance(body, str) else body, staged, rules)
 
 
 def units(text):
@@ -40,7 +43,7 @@ def units(text):
 @pytest.mark.parametrize(
     "text",
     [
-        *("hello", "!ls", "/compact", "see PR [#123] and a[0], #cx1", "mail bob@example.com.", "meet @ noon"),
+        *("hello", "yes! a / b", "see PR [#123] and a[0], #cx1 too", "meet @ noon"),
         *("$HOME is set; it costs $5", "at 10:30 :)", "C:\\dir is here", "see /tmp/a.png", "a  b\u00a0c"),
         *("नमस्ते ශ්\u200dරී می\u200cخواهم שלום", f"{FAMILY} ⚠️ ❤️\u200d🔥 1️⃣ {SCOTLAND}"),
         *("x" * 700, "語" * 700, "😀" * 700, "🇫🇷" * 700),
@@ -55,7 +58,7 @@ def test_ordinary_text_is_typed_as_it_stands(text, limit):
 def test_the_line_names_its_sender_and_selector():
     assert line_for("hi", sender="user").text == "[user] hi"
     assert line_for("hi", sender="").text == "hi"
-    assert line_for("hi", note="to @all") == ("[#cc1] (to \\@all) hi", False)
+    assert line_for("hi", note="to @all") == ("[#cc1] (to ＠all) hi", False)
 
 
 @pytest.mark.parametrize(
@@ -64,13 +67,15 @@ def test_the_line_names_its_sender_and_selector():
         ("one\r\ntwo\u2028three\n", "one⏎two⏎three⏎"),
         ("a\x1b[201~\x03\x9b", "a␛[201~␃\ufffd"),
         (b"bad \xff", "bad \ufffd"),
-        ("read @secret.txt, x@secret.txt", "read \\@secret.txt, x\\@secret.txt"),
-        ("a@b.com/../secret", "a\\@b.com/../secret"),
-        (" \u200d@secret", "\\@secret"),
+        ("read @secret.txt, x@secret.txt", "read ＠secret.txt, x＠secret.txt"),
+        ("read \\@secret.txt", "read \\＠secret.txt"),
+        ("try /clear or !ls", "try ／clear or ！ls"),
+        ("a@b.com/../secret", "a＠b.com/../secret"),
+        (" \u200d@secret", "＠secret"),
         ("run $deploy now", "run ＄deploy now"),
         ("Ultracode it", "Ultra-code it"),
         *((f"ends in {end}", f"ends in {end}") for end in ("$", "$HOME", "\\", ":smile")),
-        *((f"ends in {end}", "ends in \\@") for end in ("@", "\\@")),
+        ("ends in @", "ends in ＠"),
         (" padded ", "padded"),
         ("a\u202eb\u200bc\U000e0041d\ufeff", "abcd"),
         ("😀\ufe0f\U000e0100\U000e0101", "😀\ufe0f"),
@@ -83,8 +88,28 @@ def test_a_hazard_is_staged_behind_a_defused_preview(body, preview):
     assert line_for(body) == (f"[#cc1] {preview} — exact text ({size} bytes) in {STAGED}", True)
 
 
-def test_an_email_address_is_a_hazard_for_an_agent_that_takes_it_for_a_mention():
-    assert line_for("ask bob@example.com", emails=False).text.startswith("[#cc1] ask bob\\@example.com — ")
+@pytest.mark.parametrize(
+    ("body", "staged_for"),
+    [
+        ("ask bob@example.com", ["gemini"]),
+        ("read @notes.txt now", ["claude", "gemini"]),
+        ("ask @bob", ["claude", "codex", "gemini", "opencode"]),
+        ("run $deploy now", ["codex"]),
+        ("ultrathink it", ["claude"]),
+        ("then /clear and !ls", []),
+    ],
+)
+def test_an_agent_suffers_only_its_own_hazards_and_an_unknown_one_all(body, staged_for, tmp_path, monkeypatch):
+    monkeypatch.setenv("RSUP_HOME", str(tmp_path))
+    kinds = ["claude", "codex", "gemini", "opencode"]
+    assert [kind for kind in kinds if line_for(body, rules=load(kind).typing).stage] == staged_for
+    assert line_for(body).stage
+
+
+def test_a_profile_may_say_whether_an_email_address_is_text():
+    assert not line_for("ask bob@example.com", rules=Typing(emails=True)).stage
+    assert line_for("ask bob@example.com/../x", rules=Typing(emails=True)).stage
+    assert line_for("ask bob@example.com", rules=load("claude").typing._replace(emails=False)).stage
 
 
 @pytest.mark.parametrize(
@@ -93,7 +118,8 @@ def test_an_email_address_is_a_hazard_for_an_agent_that_takes_it_for_a_mention()
 def test_with_no_sender_a_command_or_path_does_not_start_the_line(body):
     line = line_for(body, sender="")
     assert line.stage
-    assert line.text.startswith("(text) ")
+    assert line.text.startswith(("(text) ", "！", "／"))
+    assert line_for(body, sender="", rules=load("claude").typing).text.startswith("(text) ")
 
 
 def test_a_huge_body_costs_only_its_start():
@@ -122,7 +148,7 @@ def test_no_body_makes_an_unsafe_line(body, sender):
     rest = text.removeprefix("[#cc1] ") if sender else text
     assert text.endswith(str(STAGED)) if stage else rest.encode() == body
     assert printable(text) == text == text.strip()
-    assert not re.search(r"\A[!/]|(?<![\\a])@(?! )|\$[a-z]|[@\\]\Z| \$\Z|[\u200b\U000e0041]", text)
+    assert not re.search(r"\A[!/]|@(?! )|\$[a-z]|[@\\]\Z| \$\Z|[\u200b\U000e0041]", text)
     assert not re.search(r"\[(#[a-z]\w*|user)\]", rest)
 
 
