@@ -42,7 +42,7 @@ def test_the_profile_says_how_to_type_into_the_agent(kind):
 
         agent.reach("idle")
         agent.submit("[#cc2] write to a@b.com now")  # at the first moment that reads idle
-        assert ("attached by mistake" not in str(model.requests)) == rules.emails
+        assert ("attached by mistake" not in str(model.requests)) == (kind != "gemini")
         agent.finish("ack")
 
         for line in (WORDS[: rules.paste_limit].strip(), " ".join([SCRIPTS[0]] * 9), SCRIPTS[1], SCRIPTS[3]):
