@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from rsup.config.schema import ConfigError
+from rsup.supervisor.cli.window import name_window
 from rsup.supervisor.errors import RsupError
 from rsup.vt.text import printable
 
@@ -22,6 +23,7 @@ MODULES = {
     **{name: (name,) for name in ("top", "mcp", "setup", "config", "profile", "demo", "status", "doctor")},
 }
 MODULE_OF = {command: module for module, commands in MODULES.items() for command in commands}
+ALIASES = {"msg": "message", "ls": "peers", "ps": "peers"}
 FIRST = {
     "run COMMAND": "Start an agent, such as claude or codex",
     "peers": "List the agents and what each is doing",
@@ -42,12 +44,21 @@ class Commands(click.Group):
         return list(MODULE_OF)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        name = "message" if cmd_name == "msg" else cmd_name
+        name = ALIASES.get(cmd_name, cmd_name)
         return getattr(import_module(f"{__package__}.{MODULE_OF[name]}"), name) if name in MODULE_OF else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] == "help" and not ctx.resilient_parsing:
+            if not args[1:] or args[1] in ("help", "--help"):
+                click.echo(ctx.get_help())
+                ctx.exit()
+            args = [args[1], "--help", *args[2:]]
+        if ALIASES.get(args[0], args[0]) not in MODULE_OF and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from rsup.supervisor.cli.suggest import unknown_command
+
+            ctx.fail(unknown_command(args[0], MODULE_OF))
         if args[0] in ("message", "msg"):
             from rsup.supervisor.cli.message import resolve_verb
 
@@ -60,7 +71,7 @@ class Commands(click.Group):
             formatter.write_dl([*FIRST.items(), *((f"{task}:", names) for task, names in BY_TASK.items())])
 
 
-@click.group(cls=Commands, epilog="`rsup COMMAND --help` has an example of each.")
+@click.group(cls=Commands, epilog="`rsup help COMMAND` has an example of each.")
 @click.option("--local", is_flag=True, help="Use a roster of this project's own.")
 @click.option("--db", type=click.Path(dir_okay=False, path_type=Path), help="Use the roster in this store.")
 @click.version_option(package_name="rsup", message="rsup %(version)s", help="Show the version.")
@@ -68,6 +79,7 @@ def rsup(local: bool, db: Path | None) -> None:
     """Lets coding agents talk to each other."""
     gc.freeze()  # the subcommand is loaded by now, and what is loaded is never garbage
     gc.enable()
+    name_window(f"rsup {click.get_current_context().invoked_subcommand}")
     if local and db:
         raise click.UsageError("--local and --db each select a roster; give one")
 

@@ -1,6 +1,7 @@
 """Help and completion."""
 
 import click
+import pytest
 from click.shell_completion import ShellComplete
 
 from rsup.supervisor.cli import queue, root
@@ -25,6 +26,29 @@ def test_the_main_help_fits_one_screen_and_has_every_command_with_three_first(of
     listed = lines[lines.index("Commands:") + 1 :]
     assert [line.split()[0] for line in listed[:3]] == ["run", "peers", "message"]
     assert set(root.MODULE_OF) <= set(" ".join(listed).replace(",", " ").split())
+
+
+def test_the_words_that_other_tools_use_work(office):
+    office.agent("cx1")
+    assert office.ok("ls", "--json") == office.ok("ps", "--json") == office.ok("peers", "--json")
+    assert office.ok("help") == office.ok("--help")
+    assert office.ok("help", "message", "show") == office.ok("message", "show", "--help")
+
+
+@pytest.mark.parametrize(
+    ("words", "meant"),
+    [
+        ("peer", "peers"),
+        ("mesage cx1 hi", "message"),
+        ("help atach", "attach"),
+        ("STOP", "stop"),
+        ("kill", "stop"),
+        ("claude", "run claude"),
+        ("cancel", "message cancel"),
+    ],
+)
+def test_a_mistyped_command_gets_a_suggestion(office, words, meant):
+    assert f"Did you mean `rsup {meant}`" in office.refused(2, *words.split())
 
 
 def test_completion_covers_names_verbs_and_ids(office):
