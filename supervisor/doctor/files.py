@@ -1,10 +1,9 @@
 """Checks what rsup keeps on disk: folders, settings, the store and the supervisors' sockets."""
 
 import os
-import sqlite3
 import stat
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from shlex import quote
 
@@ -13,9 +12,9 @@ from rsup.config.paths import PeerFiles, Roster
 from rsup.config.schema import ConfigError
 from rsup.supervisor.doctor import Finding
 from rsup.supervisor.keyboard.prefix import parse_prefix
-from rsup.supervisor.store import locks
+from rsup.supervisor.store import health, locks
 from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.store.schema import APPLICATION_ID, FORMAT
+from rsup.supervisor.store.schema import FORMAT
 from rsup.supervisor.wire import link
 
 
@@ -75,33 +74,22 @@ def _settings() -> Finding:
 
 
 def _store(roster: Roster) -> tuple[Finding, list[Peer]]:
-    """Also the agents that it lists as running. Opening it as a Store would create or migrate it."""
+    """Also the agents that it lists as running."""
     path = roster.store
     if not os.path.isfile(path):
         return Finding("ok", "store", f"none yet; the first command creates {path}"), []
-    afresh = "stop your agents, then start afresh, without its mail and history: mv {0} {0}.old"
-    # With no log there is no writer, and only `immutable` keeps SQLite from creating one.
-    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
-    try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, timeout=locks.PATIENCE)) as db:
-            application, version, tables = db.execute(
-                "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-            ).fetchone()
-            if tables and application != APPLICATION_ID:
-                return _problem("store", f"{path} is another program's database", "choose another with --db"), []
-            if version > FORMAT:
-                text = f"{path} has format {version}, and this rsup knows {FORMAT}"
-                return _problem("store", text, "upgrade rsup"), []
-            if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                return _problem("store", f"{path} is damaged: {verdict}", afresh, path), []
-            running = f"SELECT {', '.join(Peer._fields)} FROM peers WHERE role = 'agent' AND ended_at IS NULL"
-            peers = list(map(Peer._make, db.execute(running))) if tables else []
-    except sqlite3.Error as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            return _problem("store", f"{path} is damaged: {error}", afresh, path), []
+    found = health.examine(path)
+    if found.foreign:
+        return _problem("store", f"{path} is another program's database", "choose another with --db"), []
+    if found.format > FORMAT:
+        return _problem("store", f"{path} has format {found.format}, and this rsup knows {FORMAT}", "upgrade rsup"), []
+    if found.damage:
+        afresh = "stop your agents, then start afresh, without its mail and history: mv {0} {0}.old"
+        return _problem("store", f"{path} is damaged: {found.damage}", afresh, path), []
+    if found.unreadable:
         fix = "make sure that you may read {}, and that no stopped process holds it"
-        return _problem("store", f"{path} cannot be read: {error}", fix, path), []
-    return Finding("ok", "store", f"{path}, format {version}"), peers
+        return _problem("store", f"{path} cannot be read: {found.unreadable}", fix, path), []
+    return Finding("ok", "store", f"{path}, format {found.format}"), list(found.running)
 
 
 def _sockets(roster: Roster, running: list[Peer]) -> list[Finding]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages import notices
-from rsup.supervisor.store import mail, peers, turns
+from rsup.supervisor.store import counts, mail, peers, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Condition, Message
 from rsup.supervisor.store.peers import Peer
@@ -17,8 +17,6 @@ if TYPE_CHECKING:  # no limit binds the user, whose commands start sooner withou
     from rsup.config.settings import Limits
 
 LARGEST_BODY = 16 * 1024 * 1024
-BY_AGENTS = "SELECT count(*) FROM messages WHERE NOT by_user AND kind = 'message' AND created_at > ?"
-BY_PAIR = f"{BY_AGENTS} AND sender_id = ? AND recipient_id = ?"
 
 
 def check_body(body: bytes) -> None:
@@ -43,7 +41,7 @@ def check_may_send_raw(limits: "Limits") -> None:
 
 def check_rates(store: Store, limits: "Limits", sender: Peer, recipients: Sequence[Peer]) -> None:
     minute_ago = time.time() - 60
-    if limits.total_per_minute and store.value(BY_AGENTS, minute_ago) + len(recipients) > limits.total_per_minute:
+    if limits.total_per_minute and counts.sent_by_agents(store, minute_ago) + len(recipients) > limits.total_per_minute:
         raise RsupError(
             f"not sent: agents may send {limits.total_per_minute} messages a minute in all"
             " (limits.total_per_minute). Wait a minute, then send one message that says everything"
@@ -51,7 +49,7 @@ def check_rates(store: Store, limits: "Limits", sender: Peer, recipients: Sequen
     for recipient in recipients:
         if (
             limits.pair_per_minute
-            and store.value(BY_PAIR, minute_ago, sender.id, recipient.id) >= limits.pair_per_minute
+            and counts.sent_by_agent(store, minute_ago, sender.id, recipient.id) >= limits.pair_per_minute
         ):
             raise RsupError(
                 f"not sent: you may send {recipient.name} {limits.pair_per_minute} messages a minute"
@@ -66,7 +64,7 @@ def check_rates(store: Store, limits: "Limits", sender: Peer, recipients: Sequen
 
 def _exchanged(store: Store, one: Peer, other: Peer) -> int:
     since = max(peers.get(store, peer.id).attended_at for peer in (one, other))
-    return sum(store.value(BY_PAIR, since, *pair) for pair in {(one.id, other.id), (other.id, one.id)})
+    return sum(counts.sent_by_agent(store, since, *pair) for pair in {(one.id, other.id), (other.id, one.id)})
 
 
 def check_no_deadlock(store: Store, sender: Peer, recipient: Peer) -> None:

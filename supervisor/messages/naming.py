@@ -10,7 +10,6 @@ from rsup.supervisor.messages.reserved import RESERVED
 from rsup.supervisor.store import mail, peers, threads
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.store.schema import OPEN
 
 
 def valid_name(given: str) -> str:
@@ -32,7 +31,7 @@ def join(store: Store, newcomer: Peer, prefix: str) -> Peer:
     previous = peers.holder(store, name)
     if previous and (previous := roll.checked(store, previous)).ended_at is None:
         raise RsupError(f"the name {name} is taken by a running {previous.kind} in {previous.cwd}")
-    store.insert("peers", **newcomer._asdict())
+    peers.add(store, newcomer)
     peers.give_name(store, name, newcomer.id)
     if previous:
         kept = peers.names_of(store, previous.id)
@@ -89,8 +88,4 @@ def _hand_over(store: Store, old: Peer, new: Peer, only: str | None = None) -> N
     if only in (None, old.name):
         threads.hand_over(store, old.id, new.id)
     if not only and not old.running:  # notices and late replies about what it sent go to its heir
-        store.run(
-            f"UPDATE messages SET sender_id = ? WHERE sender_id = ? AND ({OPEN} OR wait IS NOT NULL)",
-            new.id,
-            old.id,
-        )
+        mail.change_sender(store, old.id, new.id)

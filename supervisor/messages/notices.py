@@ -59,7 +59,7 @@ def forward_replies(store: Store) -> None:
         with store.writing():
             if not mail.get(store, message.id).wait:
                 continue
-            store.update("messages", message.id, wait=None)
+            mail.mark(store, message.id, wait=None)
             if message.by_user:
                 continue
             if turn.outcome == "completed" and turn.reply.strip():

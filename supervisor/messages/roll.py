@@ -34,7 +34,7 @@ def checked(store: Store, peer: Peer) -> Peer:
 def bury(store: Store, peer: Peer, cause: str) -> None:
     """Record a peer's end. What may have reached its model is never typed again on rsup's own initiative."""
     with store.writing():
-        store.update("peers", peer.id, ended_at=time.time())
+        peers.update(store, peer.id, ended_at=time.time())
         events.record(store, peer.name, "exited", cause)
         for message in mail.queue(store, peer.id):
             if message.status == "claimed" and not message.reader:
@@ -44,7 +44,7 @@ def bury(store: Store, peer: Peer, cause: str) -> None:
             elif message.status == "queued" and message.kind in mail.KEYBOARD_KINDS:
                 notices.finish(store, message, "expired", cause)
             elif message.announced:
-                store.update("messages", message.id, announced=False)
+                mail.mark(store, message.id, announced=False)
         turns.stop_open(store, peer.id)
         notices.forward_replies(store)
         if peer.role == "agent":

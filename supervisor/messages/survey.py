@@ -9,7 +9,6 @@ from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.store import mail, peers, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.store.schema import OPEN
 
 GLANCED = 100
 
@@ -60,5 +59,4 @@ def release(store: Store, world: World) -> bool:
 
 def _has_due_mail(store: Store, peer: Peer) -> bool:
     """Mail counts until its turn has ended: an agent that has just taken it can still look idle."""
-    due = f"SELECT 1 FROM messages WHERE recipient_id = ? AND {OPEN} AND ready_at <= ? LIMIT 1"
-    return bool(store.value(due, peer.id, time.time()) or turns.running(store, peer.id))
+    return mail.has_due(store, peer.id) or bool(turns.running(store, peer.id))

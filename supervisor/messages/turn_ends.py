@@ -18,7 +18,7 @@ def save_both(store: Store, turn: Turn, following: Turn, unanswered: Sequence[Me
         turns.save(store, turn)
         turns.save(store, following)
         for message in unanswered:
-            store.update("messages", message.id, turn_id=following.id)
+            mail.mark(store, message.id, turn_id=following.id)
     notices.forward_replies(store)
 
 
@@ -26,9 +26,7 @@ def drop(store: Store, turn: Turn) -> None:
     """Work with no prompt and no reply, such as a compaction, is no turn, unless mail was read in it."""
     with store.writing(durable=False):
         turns.save(store, turn)
-        store.run(
-            "DELETE FROM turns WHERE id = ? AND NOT EXISTS (SELECT 1 FROM messages WHERE turn_id = turns.id)", turn.id
-        )
+        turns.delete_unless_it_had_mail(store, turn.id)
     notices.forward_replies(store)
 
 

@@ -13,7 +13,7 @@ from rsup.supervisor.messages import gate, notices, presence, roll, survey
 from rsup.supervisor.store import bells, locks, mail, peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
-from rsup.supervisor.store.schema import OPEN
+from rsup.supervisor.store.retention import delete_events, delete_history, exited_with_mail
 
 DAY = 86400
 SWEEP_EVERY = 3600
@@ -23,13 +23,12 @@ READING_TIME = DAY  # a running agent's staged files are kept at least this long
 
 def tell_if_stuck(store: Store, sender_id: str) -> float | None:
     """Send this sender the notices that are due. Returns when the next one may be."""
-    unnoticed = f"sender_id = ? AND {OPEN} AND kind = 'message' AND NOT (noticed OR by_user) AND ready_at IS NOT NULL"
-    if not store.value(f"SELECT 1 FROM messages WHERE {unnoticed} LIMIT 1", sender_id):
+    if mail.first_unnoticed_at(store, sender_id) is None:
         return None
     now, patience = time.time(), settings.load().delivery.tell_sender_after
-    for message in mail.select(store, f"{unnoticed} AND ready_at <= ?", sender_id, now - patience):
+    for message in mail.unnoticed(store, sender_id, now - patience):
         _tell_stuck(store, message)
-    oldest = store.value(f"SELECT min(ready_at) FROM messages WHERE {unnoticed}", sender_id)
+    oldest = mail.first_unnoticed_at(store, sender_id)
     return None if oldest is None else oldest + patience if oldest + patience > now else now + 5
 
 
@@ -40,7 +39,7 @@ def _tell_stuck(store: Store, message: Message) -> None:
         message = mail.get(store, message.id)
         if message.status != "queued" or message.noticed:
             return
-        store.update("messages", message.id, noticed=True)
+        mail.mark(store, message.id, noticed=True)
         if row and row.obstacle and recipient.role != "user":
             news = f"is still queued ({row.obstacle.reason}). Do not send it again. See: rsup message show {message.id}"
             notices.tell_sender(store, message, news, notices.STILL_QUEUED)
@@ -85,32 +84,13 @@ def sweep(store: Store, retention: Retention, now: float) -> None:
     kept_since = now - retention.messages_days * DAY
     with store.writing(durable=False):
         _expire_mailboxes(store, now - retention.mailbox_days * DAY)
-        store.run(f"DELETE FROM messages WHERE NOT {OPEN} AND wait IS NULL AND updated_at < ?", kept_since)
-        store.run("DELETE FROM bodies WHERE NOT EXISTS (SELECT 1 FROM messages WHERE body_id = bodies.id)")
-        store.run("DELETE FROM events WHERE at < ?", now - retention.events_days * DAY)
-        store.run(
-            "DELETE FROM turns WHERE ended_at < ? AND id NOT IN"
-            " (SELECT turn_id FROM messages WHERE wait IS NOT NULL AND turn_id IS NOT NULL)",
-            kept_since,
-        )
-        store.run(
-            "DELETE FROM names WHERE peer_id IN (SELECT id FROM peers WHERE ended_at < ?)"
-            f" AND peer_id NOT IN (SELECT recipient_id FROM messages WHERE {OPEN})",
-            kept_since,
-        )
-        store.run(
-            "DELETE FROM threads WHERE created_at < ? AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = threads.id)"
-            " AND id NOT IN (SELECT thread FROM members JOIN names USING (peer_id))",
-            kept_since,
-        )
-        store.run("DELETE FROM members WHERE thread NOT IN (SELECT id FROM threads)")
-        store.run("DELETE FROM tallies WHERE NOT count")
+        delete_history(store, kept_since)
+        delete_events(store, now - retention.events_days * DAY)
         _sweep_folders(store, now, retention.staged_days * DAY)
 
 
 def _expire_mailboxes(store: Store, cutoff: float) -> None:
-    has_mail = f"id IN (SELECT recipient_id FROM tallies WHERE {OPEN} AND count)"
-    for peer in store.select(peers.Peer, f"peers WHERE ended_at < ? AND {has_mail}", cutoff):
+    for peer in exited_with_mail(store, cutoff):
         for message in mail.queue(store, peer.id):
             if message.status == "queued" and (message.ready_at or message.created_at) < cutoff:
                 notices.finish(store, message, "expired", f"{message.recipient} never came back")

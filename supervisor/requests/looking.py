@@ -6,13 +6,14 @@ from rsup.config.states import State
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import address, presence, roll
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.store import events, mail, peers
+from rsup.supervisor.store import counts, events, mail, peers
 from rsup.supervisor.store.schema import FORMAT
 from rsup.supervisor.wire import link
 from rsup.supervisor.wire.lines import Json
 
 EXITED_SHOWN_FOR = 3600  # unless it has mail waiting
 MOST_EXPLAINED = 40
+MOST_FAILURES = 20
 
 
 def list_peers(context: Context, *, everyone: bool = False) -> list[Json]:
@@ -61,18 +62,14 @@ def status(context: Context) -> Json:
 
     store, (listed, present) = context.store, _look(context, everyone=False)
     upkeep.sweep_if_free(store)
-    counts = dict(store.run("SELECT status, sum(count) FROM tallies WHERE count GROUP BY status"))
-    failures = mail.select(
-        store, "status IN ('timed_out', 'errored', 'expired') AND kind != 'notice' ORDER BY seq DESC LIMIT 20"
-    )
-    undelivered = [*failures[::-1], *mail.all_open(store)]
+    undelivered = [*mail.failures(store, MOST_FAILURES), *mail.all_open(store)]
     explained = undelivered[-MOST_EXPLAINED:]
     recipients = [peers.get(store, peer_id) for peer_id in {message.recipient_id for message in explained}]
     worlds = {peer.id: survey.glance_at(store, peer, explained, present) for peer in recipients}
     reasons = {message.id: receipts.standing(worlds[message.recipient_id], message)[0] for message in explained}
     return {
         "store": {"path": str(store.roster.store), "format": FORMAT, "bytes": store.roster.store.stat().st_size},
-        "messages": counts,
+        "messages": counts.by_status(store),
         "supervisors": [peer for peer in listed if not peer["registered"]],
         "undelivered": [
             {"message_id": m.id, "sender": m.sender, "to": m.recipient, "status": m.status, "created_at": m.created_at}

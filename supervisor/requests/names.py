@@ -63,7 +63,7 @@ def unregister(context: Context, *, name: str | None = None, force: bool = False
         if kept:
             peers.give_name(store, kept[0], peer.id)
         elif peer.ended_at is None:
-            store.update("peers", peer.id, ended_at=time.time())
+            peers.update(store, peer.id, ended_at=time.time())
         events.record(store, peer.name, "unregistered")
     return {"name": peer.name, "dropped": len(unread)}
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from rsup.supervisor.messages import address, gate, labels, presence, receipts, roll, survey
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.store import events, mail, peers
+from rsup.supervisor.store import counts, events, mail, peers
 from rsup.supervisor.store.mail import Status
 from rsup.supervisor.wire.lines import Json
 
@@ -25,35 +25,19 @@ def list_messages(
     store = context.store
     roll.everyone(store)
     lane = None if everywhere or (target and not channel) else (channel or context.caller.channel).lower()
-    scope, values = "1", list[object]()
-    if target:
-        values = [peer.id for peer in address.resolve(store, context.caller, target, channel, every=True).peers]
-        scope = f"recipient_id IN ({', '.join('?' * len(values))})"
-    # The tallies tell which lanes are worth a look at the table, and how far to look.
-    lanes = "channel, from_channel, kind, status"
-    left_out, matching = Counter[str](), []
-    tallied = f"SELECT {lanes}, sum(count) FROM tallies WHERE count AND {scope} GROUP BY {lanes}"
-    for *key, count in store.run(tallied, *values):
-        if statuses and key[3] not in statuses:
+    recipients = address.resolve(store, context.caller, target, channel, every=True).peers if target else []
+    ids, left_out, matching = [peer.id for peer in recipients], Counter[str](), {}
+    for group, count in counts.by_group(store, ids).items():
+        if statuses and group.status not in statuses:
             continue
-        if lane and lane not in (key[0].lower(), key[1].lower()):
+        if lane and lane not in (group.channel.lower(), group.from_channel.lower()):
             left_out["elsewhere"] += count
-        elif key[2] in mail.SYSTEM_KINDS and not system:
+        elif group.kind in mail.SYSTEM_KINDS and not system:
             left_out["system"] += count
         else:
             left_out["older"] += count
-            matching.append((count, key))
-    index = "messages_by_recipient" if target else "messages_by_lane"
-    in_lane = f"{scope} AND ({lanes}) = (?, ?, ?, ?) AND seq > ?"
-    newest, found = (
-        f"SELECT seq FROM messages INDEXED BY {index} WHERE {in_lane} ORDER BY seq DESC LIMIT ?",
-        list[int](),
-    )
-    for count, key in sorted(matching, reverse=True):  # the fullest first, so that the rest need not look far back
-        floor = found[0] if 0 < limit <= len(found) else 0
-        more = (seq for (seq,) in store.run(newest, *values, *key, floor, min(count, limit)))
-        found = sorted([*found, *more])[-limit:]
-    messages = mail.select(store, "seq IN (SELECT value FROM json_each(?)) ORDER BY seq", tuple(found))
+            matching[group] = count
+    messages = counts.newest(store, ids, matching, limit)
     left_out["older"] -= len(messages)
     return {
         "messages": [labels.record(message, mail.text(store, message, LISTED_TEXT)) for message in messages],

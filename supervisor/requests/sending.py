@@ -73,7 +73,7 @@ def send(
                 marks = {"by_user": context.by_user, "selector": audience.selector, "thread": thread_id}
                 posted.append(mail.post(store, context.caller, peer, kept, **timing, **manner, **marks))
                 if command:
-                    store.update("messages", command.id, about=posted[-1].id)
+                    mail.mark(store, command.id, about=posted[-1].id)
         steps.reached("committed")
         return posted
 
@@ -91,22 +91,15 @@ def send(
 def reply(context: Context, *, body: bytes, target: str | None = None) -> Iterator[Json]:
     """Send to the last sender, or to `target`, in the thread of the last message from them."""
     store, caller = context.store, context.caller
-    whose = ("=", address.one(store, caller, target).id) if target else ("!=", caller.id)
-    newest = (
-        f"recipient_id = ? AND sender_id {whose[0]} ? AND kind IN ('message', 'reply') AND status = ?"
-        " AND (status != 'queued' OR ready_at <= ?) ORDER BY seq DESC LIMIT 1"
-    )
-    for status in ("sent", "delivered", "queued"):  # a quick agent answers before its delivery is confirmed
-        if last := mail.select(store, newest, caller.id, whose[1], status, time.time()):
-            break
+    last = mail.last_received(store, caller.id, address.one(store, caller, target).id if target else None)
     if not target:
         if not last:
             raise RsupError(f'nobody has written to {context.caller.name} yet; use `rsup message NAME "text"`')
-        sender = peers.get(store, last[0].sender_id)
+        sender = peers.get(store, last.sender_id)
         if sender.role != "user" and peers.names(store).get(sender.name) != sender.id:
-            raise RsupError(f"the last sender, {last[0].sender}, no longer has that name; give a TARGET")
+            raise RsupError(f"the last sender, {last.sender}, no longer has that name; give a TARGET")
         target = sender.name
-    yield from send(context, body=body, target=target, thread=last[0].thread if last else None)
+    yield from send(context, body=body, target=target, thread=last.thread if last else None)
 
 
 def check_can_take(peer: Peer, present: Presence, mode: Mode, wait: bool, despite_dialog: bool) -> None:

@@ -9,7 +9,6 @@ from rsup.supervisor.requests import sending
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import mail, peers
 from rsup.supervisor.store.mail import Gate, Message
-from rsup.supervisor.store.schema import OPEN
 from rsup.supervisor.wire.lines import Json
 
 COPIED = ("kind", "selector", "thread", "mode", "gate", "conditions", "force", "enter", "prefix")
@@ -37,7 +36,7 @@ def edit(
         if not_before:
             changes["announced"] = False
         timing = {key: changes[key] for key in ("gate", "not_before", "ready_at") if key in changes}
-        for command in _commands_for(context, message) if timing else ():
+        for command in mail.commands_before(context.store, message) if timing else ():
             mail.change(store, command, "edited", f"with {message.id}", **timing)
         message = mail.change(store, message, "edited", f"by {context.caller.name}", **changes)
     return receipts.issue(store, [message], {}, {})
@@ -127,18 +126,8 @@ def _cancel(context: Context, message: Message) -> Json:
     return {"message_id": message.id, "to": message.recipient, "status": "canceled"}
 
 
-def _commands_for(context: Context, message: Message) -> list[Message]:
-    """What `--smart-compact` queued ahead of it."""
-    return mail.select(
-        context.store,
-        f"recipient_id = ? AND {OPEN} AND status = 'queued' AND kind = 'command' AND about = ?",
-        message.recipient_id,
-        message.id,
-    )
-
-
 def _drop_commands(context: Context, message: Message) -> None:
-    for command in _commands_for(context, message):
+    for command in mail.commands_before(context.store, message):
         notices.finish(context.store, command, "canceled", f"{message.id} no longer waits for it")
 
 

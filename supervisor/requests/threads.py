@@ -36,7 +36,7 @@ def show_thread(context: Context, *, thread: str) -> Json:
     """Each posting once, with where its copy to each member stands."""
     store, postings = context.store, []
     found = threads.find(store, thread)
-    for _, group in groupby(mail.select(store, "thread = ? ORDER BY seq", found.id), lambda message: message.body_id):
+    for _, group in groupby(mail.in_thread(store, found.id), lambda message: message.body_id):
         copies = list(group)
         statuses = {copy.recipient: copy.status for copy in copies}
         postings.append(labels.record(copies[0], mail.text(store, copies[0])) | {"recipients": statuses})
@@ -50,5 +50,5 @@ def _summary(store: Store, thread: Thread) -> Json:
         "creator": thread.creator,
         "created_at": thread.created_at,
         "members": [member.name for member in threads.members(store, thread)],
-        "count": store.value("SELECT count(DISTINCT body_id) FROM messages WHERE thread = ?", thread.id),
+        "count": threads.count_postings(store, thread),
     }

@@ -50,7 +50,7 @@ class Waiter:
         unread = caller.running and presence.of(store.roster, caller).state in RESTING
         if not unread and not mail.get(store, message.id).open:
             with suppress(StoreError), store.writing(durable=False):
-                store.update("messages", message.id, wait=None)
+                mail.mark(store, message.id, wait=None)
 
 
 @contextmanager

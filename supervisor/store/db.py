@@ -19,6 +19,7 @@ from rsup.supervisor.store.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
 Row = TypeVar("Row", bound=NamedTuple)
 
+IDENTIFY = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
 LOCKED = "is locked by a process that is stuck or stopped; `rsup status` shows which supervisors do not answer"
 DAMAGED = "is damaged or is not an rsup store. It was left untouched: move it aside to start afresh"
 NEWER = "It was left untouched: upgrade rsup"
@@ -174,9 +175,7 @@ class Store:
             return self._format()
 
     def _format(self) -> int:
-        [(application, version, tables)] = self.run(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-        )
+        [(application, version, tables)] = self.run(IDENTIFY)
         if application != APPLICATION_ID and tables:
             raise self._error(DAMAGED)
         return int(version)

@@ -1,6 +1,7 @@
 """Message records. Each change of status follows NEXT_STATUSES, leaves an event and wakes the recipient."""
 
 import time
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from rsup.supervisor.store import events
@@ -20,6 +21,7 @@ NEXT_STATUSES: dict[Status, set[Status]] = {
 }
 SYSTEM_KINDS = ("notice", "command")
 KEYBOARD_KINDS = ("command", "raw")  # typed as they stand, and meant for the running agent alone
+UNNOTICED = f"sender_id = ? AND {OPEN} AND kind = 'message' AND NOT (noticed OR by_user) AND ready_at IS NOT NULL"
 
 
 class Condition(NamedTuple):
@@ -122,6 +124,16 @@ def change(store: Store, message: Message, what: str, detail: str = "", **column
     return message
 
 
+def mark(store: Store, message_id: str, **columns: object) -> None:
+    """Alter rsup's own notes on a record, which leaves no event and wakes nobody."""
+    store.update("messages", message_id, **columns)
+
+
+def change_sender(store: Store, old_id: str, new_id: str) -> None:
+    """Notices and late replies about the mail of one peer go to another from now on."""
+    store.run(f"UPDATE messages SET sender_id = ? WHERE sender_id = ? AND ({OPEN} OR wait IS NOT NULL)", new_id, old_id)
+
+
 def advance(store: Store, message: Message, status: Status, reason: str = "", **columns: Any) -> Message:
     if status not in NEXT_STATUSES.get(message.status, ()):
         raise ValueError(f"{message.id} cannot go from {message.status} to {status}")
@@ -156,6 +168,53 @@ def held(store: Store) -> list[Message]:
 
 def awaited(store: Store) -> list[Message]:
     return select(store, "wait IS NOT NULL")
+
+
+def with_ids(store: Store, ids: Iterable[str]) -> list[Message]:
+    return select(store, "id IN (SELECT value FROM json_each(?))", tuple(ids))
+
+
+def in_thread(store: Store, thread_id: str) -> list[Message]:
+    return select(store, "thread = ? ORDER BY seq", thread_id)
+
+
+def commands_before(store: Store, message: Message) -> list[Message]:
+    """What `--smart-compact` queued ahead of it."""
+    where = f"recipient_id = ? AND {OPEN} AND status = 'queued' AND kind = 'command' AND about = ?"
+    return select(store, where, message.recipient_id, message.id)
+
+
+def last_received(store: Store, peer_id: str, sender_id: str | None) -> Message | None:
+    """The message that a reply answers: from that sender, or else from anyone but the peer itself."""
+    newest = (
+        f"recipient_id = ? AND sender_id {'=' if sender_id else '!='} ? AND kind IN ('message', 'reply')"
+        " AND status = ? AND (status != 'queued' OR ready_at <= ?) ORDER BY seq DESC LIMIT 1"
+    )
+    for status in ("sent", "delivered", "queued"):  # a quick agent answers before its delivery is confirmed
+        if found := select(store, newest, peer_id, sender_id or peer_id, status, time.time()):
+            return found[0]
+    return None
+
+
+def failures(store: Store, limit: int) -> list[Message]:
+    """The newest that ended undelivered although nobody canceled them, oldest first."""
+    where = "status IN ('timed_out', 'errored', 'expired') AND kind != 'notice' ORDER BY seq DESC LIMIT ?"
+    return select(store, where, limit)[::-1]
+
+
+def has_due(store: Store, peer_id: str) -> bool:
+    due = f"SELECT 1 FROM messages WHERE recipient_id = ? AND {OPEN} AND ready_at <= ? LIMIT 1"
+    return bool(store.value(due, peer_id, time.time()))
+
+
+def unnoticed(store: Store, sender_id: str, ready_by: float) -> list[Message]:
+    """An agent's messages that have been ready since then, without its being told that they are still queued."""
+    return select(store, f"{UNNOTICED} AND ready_at <= ?", sender_id, ready_by)
+
+
+def first_unnoticed_at(store: Store, sender_id: str) -> float | None:
+    ready_at: float | None = store.value(f"SELECT min(ready_at) FROM messages WHERE {UNNOTICED}", sender_id)
+    return ready_at
 
 
 def open_counts(store: Store) -> dict[str, int]:

@@ -35,6 +35,18 @@ def get(store: Store, peer_id: str) -> Peer:
     return store.select(Peer, "peers WHERE id = ?", peer_id)[0]
 
 
+def find(store: Store, peer_id: str) -> Peer | None:
+    return next(iter(store.select(Peer, "peers WHERE id = ?", peer_id)), None)
+
+
+def add(store: Store, peer: Peer) -> None:
+    store.insert("peers", **peer._asdict())
+
+
+def update(store: Store, peer_id: str, **columns: object) -> None:
+    store.update("peers", peer_id, **columns)
+
+
 def holder(store: Store, name: str) -> Peer | None:
     found = store.select(Peer, "peers WHERE id = (SELECT peer_id FROM names WHERE name = ?)", name)
     return found[0] if found else None
@@ -56,7 +68,7 @@ def names_of(store: Store, peer_id: str) -> list[str]:
 
 def give_name(store: Store, name: str, peer_id: str) -> None:
     store.run("INSERT OR REPLACE INTO names (name, peer_id) VALUES (?, ?)", name, peer_id)
-    store.update("peers", peer_id, name=name)
+    update(store, peer_id, name=name)
     store.ring(peer_id)
 
 
@@ -66,4 +78,4 @@ def drop_name(store: Store, name: str) -> None:
 
 def attend(store: Store, peer_id: str) -> None:
     """Note that the user spoke to this peer, which breaks its exchanges with other agents."""
-    store.update("peers", peer_id, attended_at=time.time())
+    update(store, peer_id, attended_at=time.time())

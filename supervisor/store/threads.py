@@ -43,3 +43,8 @@ def members(store: Store, thread: Thread) -> list[Peer]:
 
 def hand_over(store: Store, old_id: str, new_id: str) -> None:
     store.run("UPDATE OR REPLACE members SET peer_id = ? WHERE peer_id = ?", new_id, old_id)
+
+
+def count_postings(store: Store, thread: Thread) -> int:
+    """Each posting has one body, and a message for each other member."""
+    return int(store.value("SELECT count(DISTINCT body_id) FROM messages WHERE thread = ?", thread.id))

@@ -45,3 +45,9 @@ def stop_open(store: Store, peer_id: str) -> None:
         time.time(),
         peer_id,
     )
+
+
+def delete_unless_it_had_mail(store: Store, turn_id: str) -> None:
+    store.run(
+        "DELETE FROM turns WHERE id = ? AND NOT EXISTS (SELECT 1 FROM messages WHERE turn_id = turns.id)", turn_id
+    )

@@ -94,7 +94,7 @@ def _conversation(context: Context) -> list[Item]:
         for record in records.list_messages(context, everywhere=True, statuses=statuses, limit=NEWEST)["messages"]:
             fields = ("message_id", "created_at", "sender", "to", "status", "text")
             items[record["message_id"]] = Item(*(record[field] for field in fields))
-    for message in mail.select(store, "id IN (SELECT value FROM json_each(?))", tuple(items)):
+    for message in mail.with_ids(store, items):
         turn = turns.get(store, message.turn_id)
         if turn and turn.ended_at and turn.reply.strip():
             status = "said" if turn.outcome == "completed" else str(turn.outcome)

@@ -1,0 +1,46 @@
+"""Looks at a store without changing it. Opening it as a Store would create or migrate it."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from rsup.supervisor.store import locks
+from rsup.supervisor.store.db import IDENTIFY
+from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.store.schema import APPLICATION_ID, FORMAT
+
+
+class Health(NamedTuple):
+    format: int = 0
+    foreign: bool = False  # it is another program's database
+    damage: str = ""
+    unreadable: str = ""  # why, if the cause is not damage
+    running: tuple[Peer, ...] = ()  # the agents that it lists as running
+
+
+def examine(path: Path) -> Health:
+    # With no log there is no writer, and only `immutable` keeps SQLite from creating one.
+    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, timeout=locks.PATIENCE)) as db:
+            application, version, tables = db.execute(IDENTIFY).fetchone()
+            if tables and application != APPLICATION_ID:
+                return Health(version, foreign=True)
+            if version > FORMAT or not tables:
+                return Health(version)
+            if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                return Health(version, damage=verdict)
+            return Health(version, running=_running(db))
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return Health(damage=str(error))
+        return Health(unreadable=str(error))
+
+
+def _running(db: sqlite3.Connection) -> tuple[Peer, ...]:
+    """A store of an earlier format lacks some columns, whose fields then have their defaults."""
+    db.row_factory = sqlite3.Row
+    rows = db.execute("SELECT * FROM peers WHERE role = 'agent' AND ended_at IS NULL")
+    return tuple(Peer(**row) for row in rows)
