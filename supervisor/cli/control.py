@@ -19,7 +19,8 @@ from rsup.supervisor.cli.common import (
     timeout_option,
 )
 from rsup.supervisor.errors import UsageError
-from rsup.supervisor.requests import control, looking
+from rsup.supervisor.requests.control import DRAW_TIME, answer_dialog, note_shown, send_raw
+from rsup.supervisor.requests.looking import capture_screen, explain_state, list_dialogs, wait_for_state
 
 
 @click.command()
@@ -32,7 +33,7 @@ def capture(name: str, ansi: bool) -> None:
     Example:
       rsup capture cx1 --ansi | less -R
     """
-    screen = caller().call(looking.capture, name=name, ansi=ansi).removesuffix("\n")
+    screen = caller().call(capture_screen, name=name, ansi=ansi).removesuffix("\n")
     click.echo(screen, color=True) if ansi else say(screen)  # the model's cells hold no controls but their SGR
 
 
@@ -46,13 +47,15 @@ def explain(name: str, as_json: bool) -> None:
     Example:
       rsup explain cx1
     """
-    found = caller().call(looking.explain, name=name)
+    found = caller().call(explain_state, name=name)
     if as_json:
         return say_json(found)
     state, age = found["state"] + "+draft" * found["draft"], durations.brief(time.time() - found["since"])
     lines = [f"{found['name']} is {state}, for {age} (profile: {found['profile'] or 'none'})"]
     lines += [f"  {evidence}" for evidence in found["evidence"]]
-    lines += [f"  {label}: {found[key]}" for key, label in (("hold", "mail is held"), ("fault", "fault")) if found[key]]
+    lines += [
+        f"  {label}: {text}" for label, text in (("mail is held", found["hold"]), ("fault", found["fault"])) if text
+    ]
     if found["state"] == State.UNKNOWN and found["profile"]:
         lines += ["If the agent's screen has changed, run `rsup doctor`, and mend the profile with `rsup run --record`"]
         lines += ["and `rsup profile test`. `rsup message steer ID --force` types a waiting message regardless."]
@@ -70,12 +73,13 @@ def asks(name: str | None, as_json: bool) -> None:
       rsup asks
     """
     asker = caller()
-    dialogs = asker.call(looking.asks, name=name)
-    while any(not dialog["choices"] and 0 < time.time() - dialog["since"] < control.DRAW_TIME for dialog in dialogs):
+    dialogs = asker.call(list_dialogs, name=name)
+    while any(not dialog["choices"] and 0 < time.time() - dialog["since"] < DRAW_TIME for dialog in dialogs):
         time.sleep(0.1)
-        dialogs = asker.call(looking.asks, name=name)
+        dialogs = asker.call(list_dialogs, name=name)
     if not asker.door:
-        asker.call(control.note_shown, name=name, dialogs=dialogs)
+        with asker.context() as context:
+            note_shown(context, name, dialogs)
     if as_json:
         return say_json(dialogs)
     for dialog in dialogs:
@@ -96,7 +100,7 @@ def answer(name: str, choice: str, dialog: str | None, as_json: bool) -> None:
     Example:
       rsup answer cc1 1
     """
-    picked = caller().call(control.answer, name=name, choice=choice, dialog=dialog)
+    picked = caller().call(answer_dialog, name=name, choice=choice, dialog=dialog)
     say_json(picked) if as_json else say(f"{picked['name']}: {picked['question']} → {picked['choice']}")
 
 
@@ -116,7 +120,7 @@ def send(words: tuple[str, ...], session: str | None, as_json: bool) -> None:
     name, text = (session, words) if session or not words else (words[0], words[1:])
     if not name or not text:
         raise UsageError('nothing was sent. The form is: rsup send cc1 "text"')
-    receipt = caller().call(control.send_raw, name=name, text=text_of(text))
+    receipt = caller().call(send_raw, name=name, text=text_of(text))
     note = f"received by {receipt['to']}'s supervisor, which does not mean done; `rsup message show` follows it"
     say_json(receipt) if as_json else say(f"{receipt['message_id']} {note}")
 
@@ -141,7 +145,7 @@ def wait(name: str, states: tuple[State, ...], timeout: float | None, as_json: b
     Example:
       rsup wait cx1 --until idle --until prompt --timeout 10m
     """
-    end = caller().call(looking.wait_for_state, name=name, states=states, timeout=timeout)
+    end = caller().call(wait_for_state, name=name, states=states, timeout=timeout)
     say_json(end) if as_json else say(
         f"{end['name']} is {'' if end['reached'] else 'still '}{end['state']}", err=not end["reached"]
     )

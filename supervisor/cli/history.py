@@ -8,8 +8,7 @@ import click
 
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import caller, json_option, name_argument, say, say_json, say_table
-from rsup.supervisor.requests import history
-from rsup.supervisor.wire.lines import Json
+from rsup.supervisor.requests.history import MessageEvent, PeerEvent, audit_trail, list_events, list_turns
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -29,7 +28,7 @@ def logs(name: str, limit: int, as_json: bool) -> None:
     Example:
       rsup logs cx1 -n 1
     """
-    turns = caller().call(history.logs, name=name, limit=limit)
+    turns = caller().call(list_turns, name=name, limit=limit)
     if as_json:
         return say_json(turns)
     for turn in turns:
@@ -61,13 +60,13 @@ def events(follow: bool, limit: int, as_json: bool) -> None:
     """
     with (
         suppress(KeyboardInterrupt),
-        closing(caller().stream(history.list_events, limit=limit, follow=follow)) as stream,
+        closing(caller().stream(list_events, limit=limit, follow=follow)) as stream,
     ):
         for event in stream:
             say_json(event) if as_json else say(_describe(event))
 
 
-def _describe(event: Json) -> str:
+def _describe(event: MessageEvent | PeerEvent) -> str:
     if event["type"] == "message":
         what = f"{event['message_id']} {event['sender']} → {event['to']} {event['outcome']}"
     else:
@@ -85,9 +84,9 @@ def audit(limit: int, as_json: bool) -> None:
     Example:
       rsup audit --json | jq '.[] | select(.outcome == "timed_out")'
     """
-    found = caller().call(history.audit, limit=limit)
+    found = caller().call(audit_trail, limit=limit)
     if as_json:
         return say_json(found)
     fields = ("message_id", "sender", "to", "size", "path", "outcome", "detail")
-    rows = [(durations.moment(event["at"]), *(event[field] or "" for field in fields)) for event in found]
+    rows = [(durations.moment(event["at"]), *(event.get(field) or "" for field in fields)) for event in found]
     return say_table([("TIME", "MESSAGE", "FROM", "TO", "BYTES", "PATH", "OUTCOME", "DETAIL"), *rows])

@@ -8,9 +8,9 @@ import click
 
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option, say, say_json, say_table
+from rsup.supervisor.messages.labels import Record
 from rsup.supervisor.requests.inbox import read_inbox
 from rsup.supervisor.requests.threads import create_thread, list_threads, show_thread
-from rsup.supervisor.wire.lines import Json
 from rsup.vt.text import printable
 
 LIKE_A_HEADING = re.compile(
@@ -43,7 +43,7 @@ def inbox(thread: str | None, peek: bool, as_json: bool) -> None:
         say("No unread messages.")
 
 
-def _say_message(record: Json, sender: str, note: str) -> None:
+def _say_message(record: Record, sender: str, note: str) -> None:
     """A line of the body that could pass for another message's heading is set in."""
     facts = [record["message_id"], durations.moment(record["created_at"]), *([note] if note else [])]
     body = LIKE_A_HEADING.sub("  > ", printable(record["text"], keep_lines=True).removesuffix("\n"))

@@ -5,7 +5,7 @@ import click
 from rsup.supervisor.cli.common import caller, say
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import naming
-from rsup.supervisor.requests import names
+from rsup.supervisor.requests.names import register_program
 
 
 @click.command()
@@ -23,7 +23,7 @@ def mcp(name: str | None) -> None:
     asker, name = caller(), None if name is None else naming.valid_name(name)
     if name and not asker.door:
         try:
-            asker.call(names.register, name=name)
+            asker.call(register_program, name=name)
         except RsupError as error:  # clients hide why a server ended, and the agent can still take another name
             say(f"rsup: warning: {error}", err=True)
     from rsup.supervisor.mcp.server import build

@@ -15,7 +15,8 @@ from rsup.supervisor.cli.bodies import TakesText, file_option, read_body, stdin_
 from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option, parsed_by
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages.reserved import VERBS
-from rsup.supervisor.requests import sending
+from rsup.supervisor.requests.sending import Manner, Timing, To, Wait, send_message, send_reply
+from rsup.supervisor.store.mail import Mode
 
 FORM = 'rsup message cx1 "text"'
 FORCE_HELP = (
@@ -122,23 +123,27 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
         raise UsageError(
             f'there is no text, so nothing was sent. The form is: rsup message {target or "--thread ID"} "text"'
         )
-    mode: Any = "steer" if flags["steer"] else "interrupt" if flags["interrupt"] else "parked"
+    mode: Mode = "steer" if flags["steer"] else "interrupt" if flags["interrupt"] else "parked"
     asker = caller()
     answers = asker.stream(
-        sending.send,
-        timeout=durations.parse(wait) if wait else None,
+        send_message,
+        wait=Wait(wanted=wait is not None, timeout=durations.parse(wait) if wait else None, first=flags["first"]),
         body=read_body(text, flags["stdin"], flags["file"]),
-        target=target,
-        channel=chosen_channel(flags["channel"], flags["worktree"]),
-        mode=mode,
-        gate=flags["gate"] or "done",
-        enter=not flags["no_enter"],
-        prefix=not flags["no_from"],
-        wait=wait is not None,
-        **{
-            name: flags[name]
-            for name in ("thread", "every", "create", "not_before", "after", "when", "force", "smart_compact", "first")
-        },
+        to=To(
+            target,
+            thread=flags["thread"],
+            channel=chosen_channel(flags["channel"], flags["worktree"]),
+            every=flags["every"],
+            create=flags["create"],
+        ),
+        manner=Manner(mode, force=flags["force"], enter=not flags["no_enter"], prefix=not flags["no_from"]),
+        timing=Timing(
+            gate=flags["gate"] or "done",
+            not_before=flags["not_before"],
+            after=flags["after"],
+            when=flags["when"],
+            smart_compact=flags["smart_compact"],
+        ),
     )
     with closing(answers):
         receipts = outcomes.await_receipts(answers)
@@ -168,7 +173,7 @@ def reply(words: tuple[str, ...], stdin: bool, file: str | None, as_json: bool) 
     target, text = (first, words[1:]) if certain or named else (None, words)
     body = read_body(text, stdin, file)
     try:
-        with closing(caller().stream(sending.reply, body=body, target=target)) as answers:
+        with closing(caller().stream(send_reply, body=body, target=target)) as answers:
             receipts = outcomes.await_receipts(answers)
     except RsupError as error:
         if target and not named:

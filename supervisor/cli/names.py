@@ -11,7 +11,7 @@ from rsup.supervisor.cli.common import (
     say,
     say_json,
 )
-from rsup.supervisor.requests import names
+from rsup.supervisor.requests.names import move_name, register_program, retire_name
 
 
 @click.command()
@@ -27,7 +27,7 @@ def register(name: str, channel: str | None, as_json: bool) -> None:
     Example:
       rsup register ci && rsup message cc1 "The build is red."
     """
-    done = caller().call(names.register, name=name, channel=channel)
+    done = caller().call(register_program, name=name, channel=channel)
     text = f"Process {done['pid']} is now {done['name']}, with {done['unread']} unread. Read mail with `rsup inbox`."
     say_json(done) if as_json else say(text)
 
@@ -43,7 +43,7 @@ def unregister(name: str | None, force: bool, as_json: bool) -> None:
     Example:
       rsup unregister ci
     """
-    done = caller().call(names.unregister, name=name, force=force)
+    done = caller().call(retire_name, name=name, force=force)
     dropped = f"; {done['dropped']} unread canceled" if done["dropped"] else ""
     say_json(done) if as_json else say(f"{done['name']} is retired{dropped}.")
 
@@ -59,5 +59,5 @@ def retarget(name: str, to: str, as_json: bool) -> None:
     Example:
       rsup retarget reviewer --to cx2
     """
-    done = caller().call(names.retarget, name=name, to=to)
+    done = caller().call(move_name, name=name, to=to)
     say_json(done) if as_json else say(f"{done['name']} now reaches the agent that is also {done['to']}.")

@@ -4,23 +4,24 @@ import sys
 from collections.abc import Generator, Sequence
 
 from rsup.supervisor.cli.common import TIMED_OUT, say, say_json
+from rsup.supervisor.messages.receipts import Receipt
 from rsup.supervisor.requests.context import Caller
-from rsup.supervisor.wire.lines import Json
+from rsup.supervisor.requests.outcomes import Answered, Result, Sent, receipts_of, results_of
 
 FAILED = ("timed_out", "errored", "expired")
 INTERRUPTED = 130
+Answers = Generator[Sent | Answered, None, None]
 
 
-def await_receipts(answers: Generator[Json, None, None]) -> Sequence[Json]:
+def await_receipts(answers: Answers) -> Sequence[Receipt]:
     try:
-        receipts: Sequence[Json] = next(answers)["receipts"]
+        return receipts_of(answers)
     except KeyboardInterrupt:
         say("rsup: the message may be stored already. Before you send it again, see: rsup message list --all", err=True)
         sys.exit(INTERRUPTED)
-    return receipts
 
 
-def say_receipts(receipts: Sequence[Json], as_json: bool) -> None:
+def say_receipts(receipts: Sequence[Receipt], as_json: bool) -> None:
     if as_json:
         say_json(receipts)
     for receipt in receipts:
@@ -31,13 +32,13 @@ def say_receipts(receipts: Sequence[Json], as_json: bool) -> None:
         sys.exit(1)
 
 
-def say_results(caller: Caller, receipts: Sequence[Json], answers: Generator[Json, None, None], as_json: bool) -> None:
-    results: dict[str, Json] = {}
+def say_results(caller: Caller, receipts: Sequence[Receipt], answers: Answers, as_json: bool) -> None:
+    results: dict[str, Result] = {}
     try:
         for receipt in receipts:
             say(_describe(receipt), err=True)
             _warn(receipt)
-        for answer in answers:
+        for answer in results_of(answers):
             results[answer["name"]] = answer["result"]
             _say_result(answer["name"], answer["result"], as_json, headed=len(receipts) > 1)
             if count := answer.get("mailed"):
@@ -56,7 +57,7 @@ def say_results(caller: Caller, receipts: Sequence[Json], answers: Generator[Jso
     sys.exit(TIMED_OUT if "timed_out" in statuses else int(statuses != {"completed"}))
 
 
-def _describe(receipt: Json) -> str:
+def _describe(receipt: Receipt) -> str:
     status, reason = receipt["status"], receipt["reason"]
     where = {"delivered": "delivered to", "queued": "queued for", "claimed": "queued for", "sent": "sent to"}
     text = f"{receipt['message_id']} {where.get(status, f'{status} for')} {receipt['to']}" + (
@@ -68,17 +69,17 @@ def _describe(receipt: Json) -> str:
     )
 
 
-def _warn(receipt: Json) -> None:
+def _warn(receipt: Receipt) -> None:
     if receipt["warning"]:
         say(f"rsup: warning: {receipt['warning']}", err=True)
 
 
-def _say_result(name: str, result: Json, as_json: bool, headed: bool) -> None:
+def _say_result(name: str, result: Result, as_json: bool, headed: bool) -> None:
     if result["status"] != "completed":
         return say(f"{name}: {result['status']}: {result['error']}", err=True)
     if result["source"] == "screen":
         say(f"{name}: this reply was read from the screen, and may be incomplete", err=True)
     if not as_json:
-        reply = result["reply"].removesuffix("\n")
+        reply = (result["reply"] or "").removesuffix("\n")
         say(f"== {name} ==\n{reply}\n" if headed else reply)
     return None

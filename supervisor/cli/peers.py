@@ -6,8 +6,7 @@ import click
 
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import caller, home_as_tilde, json_option, say, say_json, say_table
-from rsup.supervisor.requests.looking import list_peers
-from rsup.supervisor.wire.lines import Json
+from rsup.supervisor.requests.looking import PeerRow, list_peers
 
 
 @click.command()
@@ -32,7 +31,7 @@ def peers(everyone: bool, as_json: bool) -> None:
     return None
 
 
-def _cells(row: Json) -> tuple[object, ...]:
+def _cells(row: PeerRow) -> tuple[object, ...]:
     name = ",".join([row["name"], *row["aliases"]]) + " (you)" * row["self"]
     state, age = row["state"] + "+draft" * row["draft"], durations.brief(time.time() - row["since"])
     return name, row["kind"], state, age, row["queued"], home_as_tilde(row["cwd"]), row["title"]

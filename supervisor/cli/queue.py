@@ -31,9 +31,18 @@ from rsup.supervisor.cli.message import (
 )
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.messages import guards
-from rsup.supervisor.requests import records, steering
+from rsup.supervisor.messages.labels import Record
+from rsup.supervisor.requests.records import list_messages, show_message
+from rsup.supervisor.requests.steering import (
+    Canceled,
+    Changes,
+    cancel_messages,
+    clear_messages,
+    edit_message,
+    push_message,
+    requeue_message,
+)
 from rsup.supervisor.store.mail import Status
-from rsup.supervisor.wire.lines import Json
 from rsup.vt.text import printable
 
 LEFT_OUT = {
@@ -65,7 +74,7 @@ def list_(channel: str | None, worktree: Path | None, as_json: bool, **filters: 
     Example:
       rsup message list cx1 --status queued
     """
-    listing = caller().call(records.list_messages, channel=chosen_channel(channel, worktree), **filters)
+    listing = caller().call(list_messages, channel=chosen_channel(channel, worktree), **filters)
     if as_json:
         say_json(listing["messages"])
     else:
@@ -77,7 +86,7 @@ def list_(channel: str | None, worktree: Path | None, as_json: bool, **filters: 
         )
 
 
-def _listed(messages: list[Json], by_channel: bool) -> list[str]:
+def _listed(messages: list[Record], by_channel: bool) -> list[str]:
     lines, channel, now, limit = [], None, time.time(), columns() or UNCLIPPED_WIDTH
     for record in sorted(messages, key=lambda record: record["channel"]) if by_channel else messages:
         if by_channel and channel != (channel := record["channel"]):
@@ -98,10 +107,11 @@ def show(message_id: str, as_json: bool) -> None:
     Example:
       rsup message show msg_3fa
     """
-    shown = caller().call(records.show, message_id=message_id)
+    shown = caller().call(show_message, message_id=message_id)
     if as_json:
         return say_json(shown)
-    record, delivery = dict(shown["message"]), shown["delivery"]
+    record: dict[str, Any] = dict(shown["message"])
+    delivery = shown["delivery"]
     text = record.pop("text")
     record |= {key: record[key] and durations.moment(record[key]) for key in ("created_at", "updated_at", "schedule")}
     record["conditions"] = ", ".join(_condition(**each) for each in record["conditions"])
@@ -140,14 +150,14 @@ def _edit_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _changes(text: str | None, no_schedule: bool, **changes: Any) -> dict[str, Any]:
-    if no_schedule and changes["not_before"]:
+def _changes(text: str | None, no_schedule: bool, **flags: Any) -> Changes:
+    changes = Changes(**flags)
+    if no_schedule and changes.not_before:
         raise UsageError("give --schedule or --no-schedule, not both")
     if text is not None:
-        guards.check_body(body := os.fsencode(text))
-        changes["body"] = body
-    changes |= {"not_before": 0} if no_schedule else {}
-    return {key: value for key, value in changes.items() if value is not None}
+        changes = changes._replace(body=os.fsencode(text))
+        guards.check_body(changes.body)
+    return changes._replace(not_before=0) if no_schedule else changes
 
 
 @click.command()
@@ -159,9 +169,9 @@ def edit(message_id: str, as_json: bool, **flags: Any) -> None:
     Example:
       rsup message edit msg_3fa --text "Use the other branch." --no-schedule
     """
-    if not (changes := _changes(**flags)):
+    if (changes := _changes(**flags)) == Changes():
         raise UsageError("nothing to change: give --text, --on, --schedule, --force, --enter or one of their opposites")
-    outcomes.say_receipts(caller().call(steering.edit, message_id=message_id, **changes), as_json)
+    outcomes.say_receipts(caller().call(edit_message, message_id=message_id, changes=changes), as_json)
 
 
 @click.command()
@@ -173,7 +183,7 @@ def requeue(message_id: str, as_json: bool, **flags: Any) -> None:
     Example:
       rsup message requeue msg_3fa --on any
     """
-    outcomes.say_receipts(caller().call(steering.requeue, message_id=message_id, **_changes(**flags)), as_json)
+    outcomes.say_receipts(caller().call(requeue_message, message_id=message_id, changes=_changes(**flags)), as_json)
 
 
 def _push_command(mode: Literal["steer", "interrupt"], summary: str) -> click.Command:
@@ -185,7 +195,7 @@ def _push_command(mode: Literal["steer", "interrupt"], summary: str) -> click.Co
     def push(message_id: str, text: tuple[str, ...], force: bool, as_json: bool) -> None:
         if text:
             raise UsageError(f'{mode} takes one queued message\'s id. For new text: rsup message NAME --{mode} "text"')
-        outcomes.say_receipts(caller().call(steering.push, message_id=message_id, mode=mode, force=force), as_json)
+        outcomes.say_receipts(caller().call(push_message, message_id=message_id, mode=mode, force=force), as_json)
 
     return push
 
@@ -200,7 +210,7 @@ def cancel(ids: tuple[str, ...], as_json: bool) -> None:
     Example:
       rsup message cancel msg_3fa msg_91c
     """
-    _say_canceled(caller().call(steering.cancel, ids=ids), as_json)
+    _say_canceled(caller().call(cancel_messages, ids=ids), as_json)
 
 
 @click.command()
@@ -217,10 +227,10 @@ def clear(target: str | None, channel: str | None, worktree: Path | None, as_jso
     """
     if target == "":  # an unset variable must not clear the whole channel
         raise UsageError("TARGET is empty, so nothing was canceled")
-    _say_canceled(caller().call(steering.clear, target=target, channel=chosen_channel(channel, worktree)), as_json)
+    _say_canceled(caller().call(clear_messages, target=target, channel=chosen_channel(channel, worktree)), as_json)
 
 
-def _say_canceled(results: list[Json], as_json: bool) -> None:
+def _say_canceled(results: list[Canceled], as_json: bool) -> None:
     if as_json:
         say_json(results)
     elif not results:

@@ -93,11 +93,11 @@ def stop(names: tuple[str, ...], everyone: bool) -> None:
     Example:
       rsup stop --all
     """
-    from rsup.supervisor.requests import control
+    from rsup.supervisor.requests.control import stop_agents
 
     _require_names_or_all(names, everyone)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # this may run in one of the shells that it ends
-    stopped = caller().call(control.stop, names=names)
+    stopped = caller().call(stop_agents, names=names)
     say("\n".join(f"{name} stopped" for name in stopped) or "No agent is running.")
 
 

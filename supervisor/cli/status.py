@@ -6,8 +6,7 @@ import click
 
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import caller, json_option, say, say_json, say_table
-from rsup.supervisor.requests import looking
-from rsup.supervisor.wire.lines import Json
+from rsup.supervisor.requests.looking import MOST_EXPLAINED, PeerRow, roster_status
 
 
 @click.command()
@@ -19,7 +18,7 @@ def status(as_json: bool) -> None:
     Example:
       rsup status
     """
-    found = caller().call(looking.status)
+    found = caller().call(roster_status)
     if as_json:
         return say_json(found)
     store, undelivered, now = found["store"], found["undelivered"], time.time()
@@ -35,15 +34,17 @@ def status(as_json: bool) -> None:
     if not undelivered:
         return say("\nNo undelivered mail.")
     say()
-    fields = ("message_id", "sender", "to", "status")
-    older, newest = undelivered[: -looking.MOST_EXPLAINED], undelivered[-looking.MOST_EXPLAINED :]
-    listed = [(*(m[f] for f in fields), durations.brief(now - m["created_at"]), m["reason"]) for m in newest]
+    older, newest = undelivered[:-MOST_EXPLAINED], undelivered[-MOST_EXPLAINED:]
+    listed = [
+        (m["message_id"], m["sender"], m["to"], m["status"], durations.brief(now - m["created_at"]), m["reason"])
+        for m in newest
+    ]
     say_table([("UNDELIVERED", "FROM", "TO", "STATUS", "AGE", "REASON"), *listed])
     more = f"{len(older)} older ones are in --json. " * bool(older)
     return say(f"{more}`rsup message show ID` says what holds one up.")
 
 
-def _health(peer: Json) -> str:
+def _health(peer: PeerRow) -> str:
     if not peer["supervisor_pid"]:
         return f"gone; `rsup resume {peer['name']}` starts it again"
     if not peer["answering"]:

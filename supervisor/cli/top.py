@@ -10,7 +10,6 @@ from rsup.config import settings
 from rsup.config.paths import Roster
 from rsup.supervisor.cli.common import caller, user_only
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.messages import guards
 
 
 @click.command()
@@ -26,7 +25,7 @@ def top() -> None:
     user_only("`rsup top`")
     user = caller()
     with user.context() as context:
-        guards.require_user(context.caller, "`rsup top`")
+        context.require("top")
     if not all(map(os.isatty, (0, 1, 2))):
         raise RsupError("`rsup top` needs a terminal; `rsup peers` and `rsup events --follow` print the same facts")
     from rsup.supervisor.top.app import Top

@@ -15,9 +15,11 @@ from pathlib import Path
 from rsup.config.paths import Roster
 from rsup.config.schema import ConfigError
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.requests import looking, sending
 from rsup.supervisor.requests.context import Caller, Context
 from rsup.supervisor.requests.inbox import read_inbox
+from rsup.supervisor.requests.looking import list_peers
+from rsup.supervisor.requests.outcomes import receipts_of, results_of
+from rsup.supervisor.requests.sending import To, Wait, send_message, send_reply
 from rsup.supervisor.wire import lines
 from rsup.supervisor.wire.lines import Json
 
@@ -40,13 +42,14 @@ class Named(Caller):
 
 
 def peers(caller: Caller) -> Json:
-    return {"peers": [{field: peer[field] for field in PEER_FIELDS} for peer in caller.call(looking.list_peers)]}
+    return {"peers": [{field: peer.get(field) for field in PEER_FIELDS} for peer in caller.call(list_peers)]}
 
 
 def message(caller: Caller, to: str, text: str, wait: bool, timeout: float) -> Json:
     body = text.encode(errors="replace")
-    first, *ends = caller.stream(sending.send, target=to, body=body, wait=wait, timeout=timeout if wait else None)
-    return {"replies": {end["name"]: end["result"] for end in ends}} if wait else first
+    answers = caller.stream(send_message, body=body, to=To(to), wait=Wait(wait, timeout if wait else None))
+    receipts, replies = receipts_of(answers), {end["name"]: end["result"] for end in results_of(answers)}
+    return {"replies": replies} if wait else {"receipts": receipts}
 
 
 def inbox(caller: Caller, thread: str, peek: bool) -> Json:
@@ -56,13 +59,13 @@ def inbox(caller: Caller, thread: str, peek: bool) -> Json:
             size += len(record["text"])
             if taken and size > INBOX_BUDGET and not peek:
                 return {"messages": taken, "more": True}
-            taken.append({field: record[field] for field in MESSAGE_FIELDS})
+            taken.append({field: record.get(field) for field in MESSAGE_FIELDS})
     return {"messages": taken, "more": False}
 
 
 def reply(caller: Caller, text: str, to: str) -> Json:
-    [answer] = caller.stream(sending.reply, body=text.encode(errors="replace"), target=to or None)
-    return answer
+    [answer] = caller.stream(send_reply, body=text.encode(errors="replace"), target=to or None)
+    return dict(answer)
 
 
 TOOLS: dict[str, Callable[..., Json]] = {"peers": peers, "message": message, "inbox": inbox, "reply": reply}

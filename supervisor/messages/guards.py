@@ -26,11 +26,6 @@ def check_body(body: bytes) -> None:
         raise UsageError("the text is empty, so nothing was sent")
 
 
-def require_user(caller: Peer, what: str) -> None:
-    if caller.role != "user":
-        raise RsupError(f"{what} is for the user alone, and this command runs as {caller.name}")
-
-
 def check_may_send_raw(limits: "Limits") -> None:
     if not limits.agents_may_send_raw:
         raise RsupError(

@@ -1,9 +1,40 @@
 """How a message is presented: who it is from and how it was addressed in a line, and its fields in JSON."""
 
-from rsup.supervisor.store.mail import Message
-from rsup.supervisor.wire.lines import Json
+from typing import TypedDict
+
+from rsup.supervisor.store.mail import Gate, Kind, Message, Mode, Status
 
 LONGEST_SELECTOR = 60
+
+
+class ConditionRecord(TypedDict):
+    peer: str
+    state: str | None
+    seconds: float
+
+
+class Record(TypedDict):
+    message_id: str
+    kind: Kind
+    sender: str
+    to: str
+    status: Status
+    reason: str
+    text: str
+    size: int
+    channel: str
+    selector: str | None
+    thread: str | None
+    mode: Mode
+    on: Gate
+    schedule: float | None
+    conditions: list[ConditionRecord]
+    force: bool
+    enter: bool
+    path: str | None
+    file: str | None
+    created_at: float
+    updated_at: float
 
 
 def sender_of(message: Message) -> str:
@@ -24,7 +55,7 @@ def note_of(message: Message) -> str:
     return ", ".join(notes)
 
 
-def record(message: Message, text: str) -> Json:
+def record(message: Message, text: str) -> Record:
     return {
         "message_id": message.id,
         "kind": message.kind,
@@ -40,7 +71,7 @@ def record(message: Message, text: str) -> Json:
         "mode": message.mode,
         "on": message.gate,
         "schedule": message.not_before,
-        "conditions": [condition._asdict() for condition in message.conditions],
+        "conditions": [{"peer": c.peer, "state": c.state, "seconds": c.seconds} for c in message.conditions],
         "force": message.force,
         "enter": message.enter,
         "path": message.path,

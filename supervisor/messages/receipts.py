@@ -2,17 +2,26 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
 from rsup.supervisor.messages import gate, presence, roll, survey
 from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.store import mail, peers
 from rsup.supervisor.store.db import Store
-from rsup.supervisor.store.mail import Message
-from rsup.supervisor.wire.lines import Json
+from rsup.supervisor.store.mail import Message, Status
 
 PATIENCE = 1.5
 STOP_PATIENCE = 5.0  # for a turn to stop, after the interrupt key
 IN_FLIGHT = {"claimed": "being typed", "sent": "typed, and not yet confirmed"}
+
+
+class Receipt(TypedDict):
+    message_id: str
+    to: str
+    status: Status
+    reason: str
+    remedy: str
+    warning: str
 
 
 def issue(
@@ -21,7 +30,7 @@ def issue(
     known: Mapping[str, Presence],
     warnings: Mapping[str, str],
     within: float | None = None,
-) -> list[Json]:
+) -> list[Receipt]:
     """Give the recipients a moment to take the messages, then say where each stands.
 
     `known` is what they answered just before; one that was stuck then is not waited for again. `within` is the
@@ -46,7 +55,7 @@ def standing(world: gate.World, message: Message) -> tuple[str, str]:
     return row.obstacle if row and row.obstacle else (world.presence.fault or "it is next", "")
 
 
-def _receipt(store: Store, sent: Message, present: dict[str, Presence], warnings: Mapping[str, str]) -> Json:
+def _receipt(store: Store, sent: Message, present: dict[str, Presence], warnings: Mapping[str, str]) -> Receipt:
     recipient = roll.checked(store, peers.get(store, sent.recipient_id))
     message = mail.get(store, sent.id)
     reason, remedy = standing(survey.glance_at(store, recipient, [message], present), message)
@@ -55,5 +64,11 @@ def _receipt(store: Store, sent: Message, present: dict[str, Presence], warnings
         warning = (
             f"{sent.recipient} was not seen to stop within {STOP_PATIENCE:.0f} s; the message waits for its turn to end"
         )
-    fields = {"reason": reason, "remedy": remedy, "warning": warning}
-    return {"message_id": message.id, "to": message.recipient, "status": message.status, **fields}
+    return Receipt(
+        message_id=message.id,
+        to=message.recipient,
+        status=message.status,
+        reason=reason,
+        remedy=remedy,
+        warning=warning,
+    )

@@ -9,8 +9,9 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from rsup.config import paths
 from rsup.config.paths import Roster
-from rsup.supervisor import identity, system
+from rsup.supervisor import authority, identity, system
 from rsup.supervisor.errors import RsupError
+from rsup.supervisor.requests import protocol
 from rsup.supervisor.store import peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import USER, Peer
@@ -29,6 +30,10 @@ class Context(NamedTuple):
     @property
     def by_user(self) -> bool:
         return self.at_keyboard or self.caller.role == "user"
+
+    def require(self, deed: str) -> None:
+        """Refuse a caller to whom that row of `authority.RIGHTS` gives no right."""
+        authority.require(self.caller.role, self.caller.name, deed)
 
 
 def items(answer: Any) -> Iterator[Any]:
@@ -65,15 +70,14 @@ class Caller:
             yield Context(store, _registered(store) or user_in(store, cwd), cwd)
 
     def _serve(self, request: Callable[..., Any], arguments: dict[str, Any]) -> Generator[Any, None, None]:
+        op = protocol.op_of(request)
         if self.door:
             from rsup.supervisor.wire import door
 
-            # Leaving out defaults lets a supervisor from before an upgrade serve what it knows.
-            defaults = request.__kwdefaults__ or {}
-            given = {key: value for key, value in arguments.items() if (key, value) not in defaults.items()}
-            yield from door.knock(self.door, request.__name__, given)
+            yield from door.knock(self.door, op, protocol.on_the_wire(request, arguments))
         else:
             with self.context() as context:
+                context.require(protocol.REQUESTS[op].deed)
                 yield from items(request(context, **arguments))
 
 

@@ -2,16 +2,18 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal, TypedDict
 
 from rsup.config import settings
 from rsup.config.paths import Roster
+from rsup.supervisor import processes
 from rsup.supervisor.errors import RsupError, Unreachable
 from rsup.supervisor.messages import address, guards, roll
 from rsup.supervisor.requests.context import Context
+from rsup.supervisor.requests.looking import OpenDialog
 from rsup.supervisor.store import locks, peers
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire import link
-from rsup.supervisor.wire.lines import Json
 
 ANSWER_PATIENCE = 20.0
 DRAW_TIME = 2.5  # after recent keys, agents report a dialog a second or so before they draw it
@@ -19,7 +21,19 @@ STOP_PATIENCE = 8.0
 GRACE = 1.0
 
 
-def send_raw(context: Context, *, name: str, text: str) -> Json:
+class Received(TypedDict):
+    to: str
+    message_id: str
+    status: Literal["received"]
+
+
+class Picked(TypedDict):
+    name: str
+    question: str
+    choice: str
+
+
+def send_raw(context: Context, *, name: str, text: str) -> Received:
     store = context.store
     if not context.by_user:
         guards.check_may_send_raw(settings.load().limits)
@@ -34,7 +48,7 @@ def send_raw(context: Context, *, name: str, text: str) -> Json:
     return {"to": peer.name, "message_id": answer["message_id"], "status": "received"}
 
 
-def note_shown(context: Context, *, name: str | None, dialogs: list[Json]) -> None:
+def note_shown(context: Context, name: str | None, dialogs: list[OpenDialog]) -> None:
     """Remember what `rsup asks` has shown the user, which is all that `answer` may then pick from."""
     store, shown = context.store, {dialog["name"]: dialog["dialog"] for dialog in dialogs}
     for peer in [address.one(store, context.caller, name)] if name else roll.running(store):
@@ -48,9 +62,8 @@ def _shown_file(roster: Roster, peer: Peer) -> Path:
     return roster.files(peer.id).folder / "shown"
 
 
-def answer(context: Context, *, name: str, choice: str, dialog: str | None = None) -> Json:
+def answer_dialog(context: Context, *, name: str, choice: str, dialog: str | None = None) -> Picked:
     """`dialog` is the id that `asks` gave; without it, the dialog that was last shown, or else the open one."""
-    guards.require_user(context.caller, "answering a dialog")
     roster, peer = context.store.roster, address.one_running(context.store, context.caller, name)
     link.ask(roster, peer, "status")
     with suppress(FileNotFoundError):
@@ -60,11 +73,8 @@ def answer(context: Context, *, name: str, choice: str, dialog: str | None = Non
     return {"name": peer.name, "question": picked["question"], "choice": picked["choice"]}
 
 
-def stop(context: Context, *, names: tuple[str, ...] = ()) -> list[str]:
+def stop_agents(context: Context, *, names: tuple[str, ...] = ()) -> list[str]:
     """End these agents, or with none named all of them. Returns their names."""
-    from rsup.supervisor import processes
-
-    guards.require_user(context.caller, "stopping an agent")
     store = context.store
     chosen = address.resolve(store, context.caller, ",".join(names)).peers if names else []
     for peer in chosen:

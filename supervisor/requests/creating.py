@@ -7,7 +7,7 @@ import sys
 
 from rsup.config import profile
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.messages import address, guards
+from rsup.supervisor.messages import address
 from rsup.supervisor.requests.context import Context
 
 
@@ -21,7 +21,7 @@ def start_missing(context: Context, target: str, channel: str | None, every: boo
                 address.resolve(store, caller, part, channel, every)
             except address.NoneOfKind as none:
                 if none.channel != caller.channel:
-                    guards.require_user(caller, "--create in another channel")
+                    context.require("message --create in another channel")
                 missing.add((none.kind, none.channel))
         for kind, lane in sorted(missing):
             _start(context, kind, lane)

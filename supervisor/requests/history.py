@@ -1,27 +1,71 @@
 """What has happened: an agent's turns, and the roster's events."""
 
 from collections.abc import Iterator
+from typing import Literal, TypedDict
 
 from rsup.supervisor.messages import address, roll, upkeep, watch
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import events, turns
 from rsup.supervisor.store.events import Event
-from rsup.supervisor.wire.lines import Json
 
 
-def logs(context: Context, *, name: str, limit: int = 10) -> list[Json]:
+class LoggedTurn(TypedDict):
+    started_at: float
+    ended_at: float | None
+    outcome: turns.Outcome | None
+    source: str | None
+    prompt: str
+    reply: str
+
+
+class AuditEntry(TypedDict):
+    seq: int
+    at: float
+    message_id: str | None
+    sender: str | None
+    to: str
+    size: int | None
+    path: str | None
+    file: str | None
+    outcome: str
+    detail: str
+
+
+class MessageEvent(AuditEntry):
+    type: Literal["message"]
+
+
+class PeerEvent(TypedDict):
+    type: Literal["peer"]
+    seq: int
+    at: float
+    name: str
+    state: str
+    detail: str
+
+
+def list_turns(context: Context, *, name: str, limit: int = 10) -> list[LoggedTurn]:
     peer = address.one(context.store, context.caller, name)
-    fields = ("started_at", "ended_at", "outcome", "source", "prompt", "reply")
-    return [{field: getattr(turn, field) for field in fields} for turn in turns.latest(context.store, peer.id, limit)]
+    return [
+        LoggedTurn(
+            started_at=turn.started_at,
+            ended_at=turn.ended_at,
+            outcome=turn.outcome,
+            source=turn.source,
+            prompt=turn.prompt,
+            reply=turn.reply,
+        )
+        for turn in turns.latest(context.store, peer.id, limit)
+    ]
 
 
-def audit(context: Context, *, limit: int = 1000) -> list[Json]:
+def audit_trail(context: Context, *, limit: int = 1000) -> list[AuditEntry]:
     roll.everyone(context.store)
     upkeep.sweep_if_free(context.store)
     return [_about_message(event) for event in events.latest(context.store, limit, messages_only=True)]
 
 
-def list_events(context: Context, *, limit: int = 50, follow: bool = False) -> Iterator[Json]:
+def list_events(context: Context, *, limit: int = 50, follow: bool = False) -> Iterator[MessageEvent | PeerEvent]:
     store = context.store
     with watch.watching(store.roster) as watcher:
         running = roll.running(store)
@@ -30,7 +74,7 @@ def list_events(context: Context, *, limit: int = 50, follow: bool = False) -> I
         while True:
             for event in news:
                 seen = event.seq
-                yield {"type": "message", **_about_message(event)} if event.message_id else _about_peer(event)
+                yield MessageEvent(type="message", **_about_message(event)) if event.message_id else _about_peer(event)
             if not follow:
                 return
             watcher.wait(store, running, None, context.hangup)
@@ -38,13 +82,22 @@ def list_events(context: Context, *, limit: int = 50, follow: bool = False) -> I
             news = events.after(store, seen)
 
 
-def _about_message(event: Event) -> Json:
-    who = {"message_id": event.message_id, "sender": event.sender, "to": event.peer}
-    how = {"size": event.size, "path": event.path, "file": event.file}
-    return {"seq": event.seq, "at": event.at, **who, **how, "outcome": event.what, "detail": event.detail}
+def _about_message(event: Event) -> AuditEntry:
+    return AuditEntry(
+        seq=event.seq,
+        at=event.at,
+        message_id=event.message_id,
+        sender=event.sender,
+        to=event.peer,
+        size=event.size,
+        path=event.path,
+        file=event.file,
+        outcome=event.what,
+        detail=event.detail,
+    )
 
 
-def _about_peer(event: Event) -> Json:
+def _about_peer(event: Event) -> PeerEvent:
     return {
         "type": "peer",
         "seq": event.seq,

@@ -1,15 +1,22 @@
 """`rsup inbox`. Mail is claimed while it is printed and read once it has been: neither lost nor typed as well."""
 
 from collections.abc import Iterator
+from typing import TypedDict
 
 from rsup.supervisor.messages import gate, labels, notices, presence, roll, survey, upkeep
+from rsup.supervisor.messages.labels import Record
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import bells, mail, threads, turns
 from rsup.supervisor.store.mail import Message
-from rsup.supervisor.wire.lines import Json
+
+Heading = TypedDict("Heading", {"from": str, "note": str})
 
 
-def read_inbox(context: Context, *, thread: str | None = None, peek: bool = False) -> Iterator[Json]:
+class Unread(Record, Heading):
+    """A message, with the heading that it would have been typed under."""
+
+
+def read_inbox(context: Context, *, thread: str | None = None, peek: bool = False) -> Iterator[Unread]:
     store = context.store
     unread = _unread(context, None if thread is None else threads.find(store, thread).id)
     if peek or not unread:
@@ -51,6 +58,6 @@ def _unread(context: Context, thread_id: str | None) -> list[Message]:
     ]
 
 
-def _shown(context: Context, message: Message) -> Json:
-    heading = {"from": labels.sender_of(message) or message.sender, "note": labels.note_of(message)}
-    return labels.record(message, mail.text(context.store, message)) | heading
+def _shown(context: Context, message: Message) -> Unread:
+    record = labels.record(message, mail.text(context.store, message))
+    return {**record, "from": labels.sender_of(message) or message.sender, "note": labels.note_of(message)}

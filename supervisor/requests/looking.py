@@ -1,26 +1,101 @@
 """Looking at peers from outside: `peers`, `status`, `explain`, `capture`, `asks` and `wait`."""
 
 import time
+from typing import TypedDict, cast
 
 from rsup.config.states import State
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.messages import address, presence, roll
+from rsup.supervisor.messages import address, presence, receipts, roll, survey, upkeep, watch
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import counts, events, mail, peers
 from rsup.supervisor.store.schema import FORMAT
 from rsup.supervisor.wire import link
-from rsup.supervisor.wire.lines import Json
 
 EXITED_SHOWN_FOR = 3600  # unless it has mail waiting
 MOST_EXPLAINED = 40
 MOST_FAILURES = 20
 
 
-def list_peers(context: Context, *, everyone: bool = False) -> list[Json]:
-    return _look(context, everyone)[0]
+class PeerRow(TypedDict):
+    name: str
+    kind: str
+    state: State
+    since: float
+    draft: bool
+    queued: int
+    cwd: str
+    channel: str
+    title: str
+    pid: int | None
+    supervisor_pid: int | None
+    self: bool
+    attached: bool
+    registered: bool
+    aliases: list[str]
+    answering: bool
+    detail: str
+    fault: str
+    log: str | None
+    socket: str | None
 
 
-def _look(context: Context, everyone: bool) -> tuple[list[Json], dict[str, presence.Presence]]:
+class StoreFacts(TypedDict):
+    path: str
+    format: int
+    bytes: int
+
+
+class Undelivered(TypedDict):
+    message_id: str
+    sender: str
+    to: str
+    status: mail.Status
+    created_at: float
+    reason: str
+
+
+class RosterStatus(TypedDict):
+    store: StoreFacts
+    messages: dict[mail.Status, int]
+    supervisors: list[PeerRow]
+    undelivered: list[Undelivered]
+
+
+class Explanation(TypedDict):
+    """What commands read of a supervisor's answer to `explain`. docs/socket.md has the whole."""
+
+    name: str
+    state: State
+    since: float
+    draft: bool
+    hold: str
+    fault: str
+    evidence: list[str]
+    profile: str | None
+    screen: list[str]
+
+
+class OpenDialog(TypedDict):
+    name: str
+    dialog: str  # its id
+    question: str
+    detail: str
+    choices: list[str]
+    selected: int | None
+    since: float
+
+
+class WaitEnd(TypedDict):
+    name: str
+    state: str
+    reached: bool  # False if the time ran out
+
+
+def list_peers(context: Context, *, everyone: bool = False) -> list[PeerRow]:
+    return look_at_peers(context, everyone)[0]
+
+
+def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict[str, presence.Presence]]:
     """The rows of `rsup peers`, and the answers that they were made from."""
     store, now = context.store, time.time()
     found = roll.everyone(store)
@@ -29,7 +104,7 @@ def _look(context: Context, everyone: bool) -> tuple[list[Json], dict[str, prese
         peer for peer in found if everyone or peer.id in waiting or (peer.ended_at or now) > now - EXITED_SHOWN_FOR
     ]
     present = presence.of_each(store.roster, shown)
-    rows = [
+    rows: list[PeerRow] = [
         {
             "name": peer.name,
             "kind": peer.kind,
@@ -57,10 +132,8 @@ def _look(context: Context, everyone: bool) -> tuple[list[Json], dict[str, prese
     return rows, present
 
 
-def status(context: Context) -> Json:
-    from rsup.supervisor.messages import receipts, survey, upkeep
-
-    store, (listed, present) = context.store, _look(context, everyone=False)
+def roster_status(context: Context) -> RosterStatus:
+    store, (listed, present) = context.store, look_at_peers(context, everyone=False)
     upkeep.sweep_if_free(store)
     undelivered = [*mail.failures(store, MOST_FAILURES), *mail.all_open(store)]
     explained = undelivered[-MOST_EXPLAINED:]
@@ -72,29 +145,38 @@ def status(context: Context) -> Json:
         "messages": counts.by_status(store),
         "supervisors": [peer for peer in listed if not peer["registered"]],
         "undelivered": [
-            {"message_id": m.id, "sender": m.sender, "to": m.recipient, "status": m.status, "created_at": m.created_at}
-            | {"reason": reasons.get(m.id, m.reason)}
+            {
+                "message_id": m.id,
+                "sender": m.sender,
+                "to": m.recipient,
+                "status": m.status,
+                "created_at": m.created_at,
+                "reason": reasons.get(m.id, m.reason),
+            }
             for m in undelivered
         ],
     }
 
 
-def explain(context: Context, *, name: str) -> Json:
+def explain_state(context: Context, *, name: str) -> Explanation:
     store = context.store
     peer = address.one(store, context.caller, name)
     if peer.running:
-        return {"name": peer.name, **_without_ok(link.ask(store.roster, peer, "explain"))}
-    absent = presence.absent(peer)
-    evidence = absent.detail or ("nobody holds its supervisor's lock" if peer.role == "agent" else "its program ended")
-    return {"name": peer.name, **absent._asdict(), "evidence": [evidence], "profile": None, "screen": []}
+        answer = link.ask(store.roster, peer, "explain")
+        del answer["ok"]
+    else:
+        absent = presence.absent(peer)
+        gone = "nobody holds its supervisor's lock" if peer.role == "agent" else "its program ended"
+        answer = {**absent._asdict(), "evidence": [absent.detail or gone], "profile": None, "screen": []}
+    return cast(Explanation, {"name": peer.name, **answer})
 
 
-def capture(context: Context, *, name: str, ansi: bool = False) -> str:
+def capture_screen(context: Context, *, name: str, ansi: bool = False) -> str:
     peer = address.one_running(context.store, context.caller, name)
     return str(link.ask(context.store.roster, peer, "capture", ansi=ansi)["screen"])
 
 
-def asks(context: Context, *, name: str | None = None) -> list[Json]:
+def list_dialogs(context: Context, *, name: str | None = None) -> list[OpenDialog]:
     store = context.store
     if name:
         peer = address.one_running(store, context.caller, name)
@@ -103,13 +185,12 @@ def asks(context: Context, *, name: str | None = None) -> list[Json]:
         running = roll.running(store)
         by_id = link.ask_each(store.roster, running, "asks", presence.PATIENCE)
         answers = {peer.name: by_id[peer.id] for peer in running if peer.id in by_id}
-    return [{"name": name, **answer["dialog"]} for name, answer in answers.items() if answer["dialog"]]
+    return [
+        cast(OpenDialog, {"name": name, **answer["dialog"]}) for name, answer in answers.items() if answer["dialog"]
+    ]
 
 
-def wait_for_state(context: Context, *, name: str, states: tuple[State, ...], timeout: float | None = None) -> Json:
-    """The `state` that ended the wait, and whether it was `reached` before the deadline."""
-    from rsup.supervisor.messages import watch
-
+def wait_for_state(context: Context, *, name: str, states: tuple[State, ...], timeout: float | None = None) -> WaitEnd:
     store, deadline = context.store, timeout and time.monotonic() + timeout
     peer = address.one(store, context.caller, name)
     with watch.watching(store.roster) as watcher:
@@ -129,7 +210,3 @@ def wait_for_state(context: Context, *, name: str, states: tuple[State, ...], ti
             if left is not None and left <= 0:
                 return {"name": peer.name, "state": state, "reached": False}
             watcher.wait(store, [peer], left, context.hangup)
-
-
-def _without_ok(answer: Json) -> Json:
-    return {key: value for key, value in answer.items() if key != "ok"}

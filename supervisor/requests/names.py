@@ -3,19 +3,41 @@
 import os
 import time
 from pathlib import Path
+from typing import TypedDict
 
 from rsup.config import paths
 from rsup.supervisor import identity
 from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.messages import address, guards, naming, notices, roll
+from rsup.supervisor.messages import address, naming, notices, roll
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import events, mail, peers
 from rsup.supervisor.store.db import new_id
 from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.wire.lines import Json
 
 
-def whoami(context: Context) -> Json:
+class Identity(TypedDict):
+    name: str
+    role: str
+    channel: str
+
+
+class Registered(TypedDict):
+    name: str
+    pid: int
+    unread: int
+
+
+class Retired(TypedDict):
+    name: str
+    dropped: int
+
+
+class Moved(TypedDict):
+    name: str
+    to: str
+
+
+def whoami(context: Context) -> Identity:
     return {"name": context.caller.name, "role": context.caller.role, "channel": context.caller.channel}
 
 
@@ -23,10 +45,8 @@ def list_names(context: Context) -> list[str]:
     return sorted(peers.names(context.store))
 
 
-def register(context: Context, *, name: str, channel: str | None = None) -> Json:
+def register_program(context: Context, *, name: str, channel: str | None = None) -> Registered:
     store, caller, name = context.store, context.caller, naming.valid_name(name)
-    if caller.role == "agent":
-        raise RsupError(f"this agent already has a name: {caller.name}")
     program = identity.calling_program(os.getpid())
     if caller.anchor == identity.anchor(program):
         if caller.name != name:
@@ -41,12 +61,12 @@ def register(context: Context, *, name: str, channel: str | None = None) -> Json
     return {"name": name, "pid": program.pid, "unread": len(mail.queue(store, peer.id))}
 
 
-def unregister(context: Context, *, name: str | None = None, force: bool = False) -> Json:
+def retire_name(context: Context, *, name: str | None = None, force: bool = False) -> Retired:
     store = context.store
     if not name and context.caller.role == "user":
         raise UsageError("this program has no name; give the NAME to retire")
     with store.writing():
-        peer = _holder(context, name or context.caller.name, "retiring another's name")
+        peer = _holder(context, name or context.caller.name, "unregister of another's name")
         kept = [other for other in peers.names_of(store, peer.id) if other != peer.name]
         if peer.running and not kept:
             raise RsupError(f"{peer.name} is a running agent; `rsup stop {peer.name}` ends it first")
@@ -68,10 +88,10 @@ def unregister(context: Context, *, name: str | None = None, force: bool = False
     return {"name": peer.name, "dropped": len(unread)}
 
 
-def retarget(context: Context, *, name: str, to: str) -> Json:
+def move_name(context: Context, *, name: str, to: str) -> Moved:
     store = context.store
     with store.writing():
-        old, new = _holder(context, name, "moving another's name"), address.one_running(store, context.caller, to)
+        old, new = _holder(context, name, "retarget of another's name"), address.one_running(store, context.caller, to)
         if old.id == new.id:
             raise RsupError(f"{new.name} already has the name {old.name}")
         naming.retarget(store, old.name, peers.get(store, old.id), new)
@@ -84,5 +104,5 @@ def _holder(context: Context, given: str, deed: str) -> Peer:
     if not (peer := peers.holder(context.store, name)):
         raise RsupError(f"no peer is named {name}; `rsup peers --all` lists them")
     if peer.id != context.caller.id:
-        guards.require_user(context.caller, deed)
+        context.require(deed)
     return roll.checked(context.store, peer)._replace(name=name)

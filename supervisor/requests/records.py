@@ -1,14 +1,44 @@
 """`rsup message list` and `show`."""
 
 from collections import Counter
+from typing import TypedDict
 
 from rsup.supervisor.messages import address, gate, labels, presence, receipts, roll, survey
+from rsup.supervisor.messages.labels import Record
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import counts, events, mail, peers
 from rsup.supervisor.store.mail import Status
-from rsup.supervisor.wire.lines import Json
 
 LISTED_TEXT = 65536  # bytes of each body; `show` has the whole
+
+
+class Listing(TypedDict):
+    messages: list[Record]  # the newest, oldest of them first
+    left_out: dict[str, int]  # how many, for each cause
+
+
+class Step(TypedDict):
+    at: float
+    event: str
+    detail: str
+
+
+class CheckRow(TypedDict):
+    row: str
+    ok: bool
+    reason: str | None
+
+
+class Delivery(TypedDict):
+    check: list[CheckRow]
+    verdict: str
+    remedy: str
+
+
+class Shown(TypedDict):
+    message: Record
+    timeline: list[Step]
+    delivery: Delivery | None  # while it is open
 
 
 def list_messages(
@@ -20,8 +50,7 @@ def list_messages(
     statuses: tuple[Status, ...] = (),
     system: bool = False,
     limit: int = 200,
-) -> Json:
-    """The newest `messages`, oldest of them first, and how many were `left_out` for each cause."""
+) -> Listing:
     store = context.store
     roll.everyone(store)
     lane = None if everywhere or (target and not channel) else (channel or context.caller.channel).lower()
@@ -45,10 +74,11 @@ def list_messages(
     }
 
 
-def show(context: Context, *, message_id: str) -> Json:
+def show_message(context: Context, *, message_id: str) -> Shown:
     store = context.store
     recipient = roll.checked(store, peers.get(store, mail.find(store, message_id).recipient_id))
-    message, delivery = mail.find(store, message_id), None
+    message = mail.find(store, message_id)
+    delivery: Delivery | None = None
     if message.open:
         present = presence.of(store.roster, recipient)
         world = survey.world_of(store, recipient, present)
@@ -56,7 +86,8 @@ def show(context: Context, *, message_id: str) -> Json:
         first = next((row.name for row in rows if row.obstacle), None) if message.status == "queued" else None
         delivery = {
             "check": [
-                {"row": name, "ok": not obstacle, "reason": obstacle and obstacle.reason} for name, obstacle in rows
+                {"row": name, "ok": not obstacle, "reason": obstacle.reason if obstacle else None}
+                for name, obstacle in rows
             ],
             "verdict": f"{first}: {reason}" if first else reason,
             "remedy": remedy,

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rsup.config.states import State
 from rsup.supervisor import durations, steps
@@ -12,83 +12,98 @@ from rsup.supervisor.messages import address, guards, notices, presence, receipt
 from rsup.supervisor.messages.address import Audience
 from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.requests.context import Context
+from rsup.supervisor.requests.outcomes import Answered, Sent
 from rsup.supervisor.store import mail, peers, threads
 from rsup.supervisor.store.mail import Condition, Gate, Message, Mode
 from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.wire.lines import Json
 
 FORCE_WARNING = "--force would press Enter in the dialog, which picks the selected choice and usually loses the text"
 
 
-def send(
-    context: Context,
-    *,
-    body: bytes,
-    target: str | None = None,
-    thread: str | None = None,
-    channel: str | None = None,
-    every: bool = False,
-    create: bool = False,
-    mode: Mode = "parked",
-    gate: Gate = "done",
-    not_before: float | None = None,
-    after: tuple[str, ...] = (),
-    when: tuple[str, ...] = (),
-    force: bool = False,
-    enter: bool = True,
-    prefix: bool = True,
-    smart_compact: str | None = None,
-    wait: bool = False,
-    timeout: float | None = None,
-    first: bool = False,
-) -> Iterator[Json]:
-    """Yields `receipts`, and then, with `wait`, each recipient's `name` and `result`."""
+class To(NamedTuple):
+    target: str | None = None  # an address; with none, the thread's other members
+    thread: str | None = None
+    channel: str | None = None
+    every: bool = False
+    create: bool = False
+
+
+class Manner(NamedTuple):
+    mode: Mode = "parked"
+    force: bool = False
+    enter: bool = True
+    prefix: bool = True
+
+
+class Timing(NamedTuple):
+    gate: Gate = "done"
+    not_before: float | None = None
+    after: tuple[str, ...] = ()
+    when: tuple[str, ...] = ()
+    smart_compact: str | None = None
+
+
+class Wait(NamedTuple):
+    wanted: bool = False
+    timeout: float | None = None
+    first: bool = False  # the first result ends the wait
+
+
+USUAL, SOON, NO_WAIT = Manner(), Timing(), Wait()
+
+
+def send_message(
+    context: Context, *, body: bytes, to: To, manner: Manner = USUAL, timing: Timing = SOON, wait: Wait = NO_WAIT
+) -> Iterator[Sent | Answered]:
+    """Yields the receipts, and then, if the sender waits, each recipient's result."""
     store = context.store
     guards.check_body(body)
-    if force or not prefix:
-        guards.require_user(context.caller, "--force" if force else "--no-from")
-    conditions = _conditions(context, after, when)
-    compact_above = None if smart_compact is None else _threshold(smart_compact)
-    thread_id = None if thread is None else threads.find(store, thread).id
-    audience = _audience(context, target, thread_id, channel, every, create)
-    if wait and audience.selector == "@all":  # those that only have an inbox have no turns to wait for
+    if manner.force:
+        context.require("message --force")
+    if not manner.prefix:
+        context.require("message --no-from")
+    conditions = _conditions(context, timing.after, timing.when)
+    compact_above = None if timing.smart_compact is None else _threshold(timing.smart_compact)
+    thread_id = None if to.thread is None else threads.find(store, to.thread).id
+    audience = _audience(context, to)
+    if wait.wanted and audience.selector == "@all":  # those that only have an inbox have no turns to wait for
         audience = audience._replace(peers=[peer for peer in audience.peers if peer.running] or audience.peers)
-    present = presence.of_each(store.roster, audience.peers) if mode != "parked" or wait or compact_above else {}
-    for peer in audience.peers if present else ():
-        check_can_take(peer, present[peer.id], mode, wait, bool(force or not_before or audience.peers[1:]))
+    present = {}
+    if manner.mode != "parked" or wait.wanted or compact_above:
+        present = presence.of_each(store.roster, audience.peers)
+        despite_dialog = bool(manner.force or timing.not_before or audience.peers[1:])
+        for peer in audience.peers:
+            check_can_take(peer, present[peer.id], manner.mode, wait.wanted, despite_dialog)
     warnings: dict[str, str] = {}
 
     def record(token: str | None) -> list[Message]:
-        timing = {"gate": gate, "not_before": not_before, "conditions": conditions}
-        manner = {"mode": mode, "force": force, "enter": enter, "prefix": prefix, "wait": token}
+        held = {"gate": timing.gate, "not_before": timing.not_before, "conditions": conditions}
+        marks = {"by_user": context.by_user, "selector": audience.selector, "thread": thread_id, "wait": token}
         with store.writing():
-            admit(context, audience.peers, conditions, wait)
+            admit(context, audience.peers, conditions, wait.wanted)
             kept, posted = mail.keep_body(store, body), []
             for peer in audience.peers:
                 command = None
                 if compact_above:
-                    command, warnings[peer.name] = _compact_first(
-                        context, peer, present[peer.id], compact_above, timing
-                    )
-                marks = {"by_user": context.by_user, "selector": audience.selector, "thread": thread_id}
-                posted.append(mail.post(store, context.caller, peer, kept, **timing, **manner, **marks))
+                    command, warnings[peer.name] = _compact_first(context, peer, present[peer.id], compact_above, held)
+                posted.append(mail.post(store, context.caller, peer, kept, **held, **marks, **manner._asdict()))
                 if command:
                     mail.mark(store, command.id, about=posted[-1].id)
         steps.reached("committed")
         return posted
 
-    if not wait:
-        yield {"receipts": receipts.issue(store, record(None), present, warnings)}
+    if not wait.wanted:
+        yield Sent(receipts=receipts.issue(store, record(None), present, warnings))
         return
     from rsup.supervisor.requests import waiting
 
-    with waiting.awaiting(context, timeout) as waiter:
+    with waiting.awaiting(context, wait.timeout) as waiter:
         messages = record(waiter.token)
-        yield {"receipts": receipts.issue(store, messages, present, warnings, timeout)}
-        yield from waiter.results(messages, first)
+        yield Sent(receipts=receipts.issue(store, messages, present, warnings, wait.timeout))
+        yield from waiter.results(messages, wait.first)
 
 
-def reply(context: Context, *, body: bytes, target: str | None = None) -> Iterator[Json]:
+def send_reply(context: Context, *, body: bytes, target: str | None = None) -> Iterator[Sent | Answered]:
     """Send to the last sender, or to `target`, in the thread of the last message from them."""
     store, caller = context.store, context.caller
     last = mail.last_received(store, caller.id, address.one(store, caller, target).id if target else None)
@@ -99,7 +114,7 @@ def reply(context: Context, *, body: bytes, target: str | None = None) -> Iterat
         if sender.role != "user" and peers.names(store).get(sender.name) != sender.id:
             raise RsupError(f"the last sender, {last.sender}, no longer has that name; give a TARGET")
         target = sender.name
-    yield from send(context, body=body, target=target, thread=last.thread if last else None)
+    yield from send_message(context, body=body, to=To(target, thread=last.thread if last else None))
 
 
 def check_can_take(peer: Peer, present: Presence, mode: Mode, wait: bool, despite_dialog: bool) -> None:
@@ -130,20 +145,19 @@ def admit(context: Context, recipients: Sequence[Peer], conditions: Sequence[Con
             peers.attend(store, peer.id)
 
 
-def _audience(
-    context: Context, target: str | None, thread_id: str | None, channel: str | None, every: bool, create: bool
-) -> Audience:
+def _audience(context: Context, to: To) -> Audience:
     store, caller = context.store, context.caller
-    if target is None:
-        members = threads.members(store, threads.find(store, thread_id or ""))
+    if to.target is None:
+        thread = threads.find(store, to.thread or "")
+        members = threads.members(store, thread)
         if not (others := [roll.checked(store, peer) for peer in members if peer.id != caller.id]):
-            raise RsupError(f"thread {thread_id} has no other member")
+            raise RsupError(f"thread {thread.id} has no other member")
         return Audience(others, None)
-    if create:
+    if to.create:
         from rsup.supervisor.requests import creating
 
-        creating.start_missing(context, target, channel, every)
-    return address.resolve(store, caller, target, channel, every)
+        creating.start_missing(context, to.target, to.channel, to.every)
+    return address.resolve(store, caller, to.target, to.channel, to.every)
 
 
 def _conditions(context: Context, after: Sequence[str], when: Sequence[str]) -> tuple[Condition, ...]:

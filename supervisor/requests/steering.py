@@ -1,72 +1,72 @@
 """Changing the queue: `edit`, `steer`, `interrupt`, `requeue`, `cancel` and `clear`. An agent changes only its own."""
 
 import time
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages import address, guards, notices, presence, receipts, roll
-from rsup.supervisor.requests import sending
+from rsup.supervisor.messages.receipts import Receipt
 from rsup.supervisor.requests.context import Context
+from rsup.supervisor.requests.sending import admit, check_can_take
 from rsup.supervisor.store import mail, peers
 from rsup.supervisor.store.mail import Gate, Message
-from rsup.supervisor.wire.lines import Json
 
 COPIED = ("kind", "selector", "thread", "mode", "gate", "conditions", "force", "enter", "prefix")
 
 
-def edit(
-    context: Context,
-    *,
-    message_id: str,
-    body: bytes = b"",
-    gate: Gate | None = None,
-    not_before: float | None = None,
-    force: bool | None = None,
-    enter: bool | None = None,
-) -> list[Json]:
-    """An argument that is left out keeps its value. A `not_before` of 0 lifts the schedule."""
+class Changes(NamedTuple):
+    """What is left out keeps its value."""
+
+    body: bytes = b""
+    gate: Gate | None = None
+    not_before: float | None = None  # 0 lifts the schedule
+    force: bool | None = None
+    enter: bool | None = None
+
+
+class Canceled(TypedDict):
+    message_id: str
+    to: NotRequired[str]
+    status: NotRequired[Literal["canceled"]]
+    error: NotRequired[str]  # in place of those two, if it was not canceled
+
+
+def edit_message(context: Context, *, message_id: str, changes: Changes) -> list[Receipt]:
     store = context.store
     with store.writing():
         message = _queued(context, message_id)
-        changes = _changes(context, message, gate, not_before, force, enter)
-        if body:
-            changes["body_id"], changes["size"] = _new_body(context, message, body)
-        if not_before is not None and message.ready_at is not None:
-            changes["ready_at"] = not_before or time.time()
-        if not_before:
-            changes["announced"] = False
-        timing = {key: changes[key] for key in ("gate", "not_before", "ready_at") if key in changes}
-        for command in mail.commands_before(context.store, message) if timing else ():
+        columns = _columns(context, message, changes)
+        if changes.body:
+            columns["body_id"], columns["size"] = _new_body(context, message, changes.body)
+        if changes.not_before is not None and message.ready_at is not None:
+            columns["ready_at"] = changes.not_before or time.time()
+        if changes.not_before:
+            columns["announced"] = False
+        timing = {key: columns[key] for key in ("gate", "not_before", "ready_at") if key in columns}
+        for command in mail.commands_before(store, message) if timing else ():
             mail.change(store, command, "edited", f"with {message.id}", **timing)
-        message = mail.change(store, message, "edited", f"by {context.caller.name}", **changes)
+        message = mail.change(store, message, "edited", f"by {context.caller.name}", **columns)
     return receipts.issue(store, [message], {}, {})
 
 
-def push(context: Context, *, message_id: str, mode: Literal["steer", "interrupt"], force: bool = False) -> list[Json]:
+def push_message(
+    context: Context, *, message_id: str, mode: Literal["steer", "interrupt"], force: bool = False
+) -> list[Receipt]:
     store = context.store
     recipient = roll.checked(store, peers.get(store, _queued(context, message_id).recipient_id))
     address.require_running(recipient)
     present = presence.of(store.roster, recipient)
-    sending.check_can_take(recipient, present, mode, wait=False, despite_dialog=True)
+    check_can_take(recipient, present, mode, wait=False, despite_dialog=True)
     with store.writing():
         message = _queued(context, message_id)
-        changes = _changes(context, message, None, 0, force or None, None)
-        changes |= {"mode": mode, "ready_at": time.time(), "announced": False}
+        columns = _columns(context, message, Changes(not_before=0, force=force or None))
+        columns |= {"mode": mode, "ready_at": time.time(), "announced": False}
         _drop_commands(context, message)
-        message = mail.change(store, message, "pushed", f"{mode}, by {context.caller.name}", **changes)
+        message = mail.change(store, message, "pushed", f"{mode}, by {context.caller.name}", **columns)
     return receipts.issue(store, [message], {recipient.id: present}, {})
 
 
-def requeue(
-    context: Context,
-    *,
-    message_id: str,
-    body: bytes = b"",
-    gate: Gate | None = None,
-    not_before: float | None = None,
-    force: bool | None = None,
-    enter: bool | None = None,
-) -> list[Json]:
+def requeue_message(context: Context, *, message_id: str, changes: Changes) -> list[Receipt]:
     """A copy goes to whoever has the recipient's name now."""
     store, old = context.store, _own(context, message_id)
     if old.open:
@@ -78,22 +78,22 @@ def requeue(
         raise RsupError(f"{old.id} is still {old.status}; {verb} it")
     recipient = address.one(store, context.caller, old.recipient)
     if old.kind in mail.KEYBOARD_KINDS:
-        guards.require_user(context.caller, "typing raw input again")
+        context.require("message requeue of raw input")
         address.require_running(recipient)
     sender = context.caller._replace(id=old.sender_id, name=old.sender, channel=old.from_channel)
-    options = {field: getattr(old, field) for field in COPIED} | _changes(context, old, gate, not_before, force, enter)
+    options = {field: getattr(old, field) for field in COPIED} | _columns(context, old, changes)
     if old.kind == "reply":
         options["kind"] = "message"  # this time it is sent on purpose, so the limits count it
     with store.writing():
-        sending.admit(context, [recipient], old.conditions)
-        kept = _new_body(context, old, body) if body else mail.Body(old.body_id, old.size)
+        admit(context, [recipient], old.conditions)
+        kept = _new_body(context, old, changes.body) if changes.body else mail.Body(old.body_id, old.size)
         message = mail.post(store, sender, recipient, kept, by_user=context.by_user, about=old.about, **options)
     return receipts.issue(store, [message], {}, {})
 
 
-def cancel(context: Context, *, ids: tuple[str, ...]) -> list[Json]:
-    """One result for each id, with an `error` where it was not canceled."""
-    results: list[Json] = []
+def cancel_messages(context: Context, *, ids: tuple[str, ...]) -> list[Canceled]:
+    """One result for each id."""
+    results: list[Canceled] = []
     for given in ids:
         try:
             with context.store.writing():
@@ -103,7 +103,7 @@ def cancel(context: Context, *, ids: tuple[str, ...]) -> list[Json]:
     return results
 
 
-def clear(context: Context, *, target: str | None = None, channel: str | None = None) -> list[Json]:
+def clear_messages(context: Context, *, target: str | None = None, channel: str | None = None) -> list[Canceled]:
     store, lane = context.store, (channel or context.caller.channel).lower()
     chosen = address.resolve(store, context.caller, target, channel, every=True).peers if target else None
     with store.writing():
@@ -119,7 +119,7 @@ def clear(context: Context, *, target: str | None = None, channel: str | None = 
         ]
 
 
-def _cancel(context: Context, message: Message) -> Json:
+def _cancel(context: Context, message: Message) -> Canceled:
     by_another = context.by_user and not message.by_user
     _drop_commands(context, message)
     notices.finish(context.store, message, "canceled", f"by {context.caller.name}", tell=by_another)
@@ -158,19 +158,13 @@ def _new_body(context: Context, message: Message, body: bytes) -> mail.Body:
     return mail.keep_body(context.store, body)
 
 
-def _changes(
-    context: Context,
-    message: Message,
-    gate: Gate | None,
-    not_before: float | None,
-    force: bool | None,
-    enter: bool | None,
-) -> dict[str, Any]:
-    if force:
-        guards.require_user(context.caller, "--force")
-    if message.open and (not_before or enter is False) and notices.is_awaited(context.store, message):
+def _columns(context: Context, message: Message, changes: Changes) -> dict[str, Any]:
+    """The changes other than the body, as the record's columns."""
+    if changes.force:
+        context.require("message --force")
+    if message.open and (changes.not_before or changes.enter is False) and notices.is_awaited(context.store, message):
         raise RsupError(f"{message.sender} is waiting for the reply to {message.id}, so it cannot be held back")
-    if not context.by_user:
-        force = False  # what the user forced was the message as it stood
-    changes = {key: value for key, value in {"gate": gate, "force": force, "enter": enter}.items() if value is not None}
-    return changes if not_before is None else {**changes, "not_before": not_before or None}
+    force = changes.force if context.by_user else False  # what the user forced was the message as it stood
+    given = {"gate": changes.gate, "force": force, "enter": changes.enter}
+    columns = {key: value for key, value in given.items() if value is not None}
+    return columns if changes.not_before is None else {**columns, "not_before": changes.not_before or None}

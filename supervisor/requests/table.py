@@ -1,4 +1,8 @@
-"""The requests that the door serves, by name, and the check of what comes through it."""
+"""Serves the protocol's requests, and checks what comes with them. Commands do not load this module.
+
+An upgrade may replace the package's files under a running supervisor, so everything that a request can reach is
+loaded with this module.
+"""
 
 import binascii
 import inspect
@@ -7,43 +11,67 @@ from importlib import import_module
 from typing import Any, get_type_hints
 
 from rsup.config import schema
+from rsup.supervisor import authority
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.requests.context import Context, items
+from rsup.supervisor.requests.protocol import REQUESTS, Request
 
-REQUESTS = {
-    "sending": ("send", "reply"),
-    "waiting": ("standing",),
-    "records": ("list_messages", "show"),
-    "steering": ("edit", "push", "requeue", "cancel", "clear"),
-    "inbox": ("read_inbox",),
-    "threads": ("create_thread", "list_threads", "show_thread"),
-    "names": ("whoami", "list_names", "register", "unregister", "retarget"),
-    "looking": ("list_peers", "explain", "capture", "asks", "wait_for_state", "status"),
-    "history": ("logs", "audit", "list_events"),
-    "control": ("send_raw", "answer", "stop"),
+# What requests import only when they need it, to keep short commands quick.
+IMPORTED_LATE = (
+    "rsup.config.profile",
+    "rsup.config.settings",
+    "rsup.supervisor.requests.creating",
+    "rsup.supervisor.wire.door",
+    "rsup.supervisor.wire.last_terminal",
+)
+
+
+def function_of(request: Request) -> Callable[..., Any]:
+    module, _, name = request.function.rpartition(".")
+    function: Callable[..., Any] = getattr(import_module(f"{__package__}.{module}"), name)
+    return function
+
+
+# What only the user may ask for never gets past a door, so a supervisor need not carry its code.
+FUNCTIONS = {
+    op: function_of(request) for op, request in REQUESTS.items() if authority.RIGHTS[request.deed] != authority.USER
 }
-MODULE_OF = {name: module for module, names in REQUESTS.items() for name in names}
+for late in IMPORTED_LATE:
+    import_module(late)
 
 
 def serve(context: Context, op: str, arguments: object) -> Generator[Any, None, None]:
-    if op not in MODULE_OF:
+    if op not in REQUESTS:
         raise UsageError(f"unknown request {op!r}; if rsup was upgraded, restart this agent")
-    request = getattr(import_module(f"rsup.supervisor.requests.{MODULE_OF[op]}"), op)
-    yield from items(request(context, **checked_arguments(request, arguments)))
+    request = REQUESTS[op]
+    context.require(request.deed)
+    if not isinstance(arguments, dict):
+        raise UsageError('malformed request: "arguments" must be a JSON object')
+    if unknown := arguments.keys() - request.parameters:
+        raise UsageError(
+            f"malformed request: {op} takes no argument {min(unknown)!r}; if rsup was upgraded, restart this agent"
+        )
+    function = FUNCTIONS.get(op) or function_of(request)
+    given = {request.parameters[name]: value for name, value in arguments.items()}
+    yield from items(function(context, **checked_arguments(function, given)))
 
 
-def checked_arguments(request: Callable[..., Any], arguments: Any) -> dict[str, Any]:
-    """The keyword arguments as the request's annotations want them. Bytes travel as base64."""
+def checked_arguments(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    """Flat arguments as the function's annotations want them: of the right types, and gathered in its named tuples."""
+    hints, rest, checked = get_type_hints(function), dict(arguments), {}
     try:
-        inspect.signature(request).bind(None, **arguments)
-        hints = get_type_hints(request)
-        checked = {
-            name: schema.convert(str if hints[name] is bytes else hints[name], value, name)
-            for name, value in arguments.items()
-        }
-        return {
-            name: binascii.a2b_base64(value, strict_mode=True) if hints[name] is bytes else value
-            for name, value in checked.items()
-        }
+        for name in inspect.getfullargspec(function).kwonlyargs:
+            if hasattr(hint := hints[name], "_fields"):
+                fields = {field: kind for field, kind in get_type_hints(hint).items() if field in rest}
+                checked[name] = hint(**{field: _value(kind, rest.pop(field), field) for field, kind in fields.items()})
+        inspect.signature(function).bind(None, **checked, **rest)
+        return checked | {name: _value(hints[name], value, name) for name, value in rest.items()}
     except (TypeError, ValueError, OverflowError, schema.ConfigError) as error:
         raise UsageError(f"malformed request: {error}") from None
+
+
+def _value(kind: Any, value: Any, name: str) -> Any:
+    """Bytes travel as base64."""
+    if kind is bytes:
+        return binascii.a2b_base64(schema.convert(str, value, name), strict_mode=True)
+    return schema.convert(kind, value, name)

@@ -1,19 +1,37 @@
 """`rsup thread` and `rsup threads`."""
 
 from itertools import groupby
+from typing import TypedDict
 
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.messages import address, labels
+from rsup.supervisor.messages.labels import Record
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import mail, threads
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.threads import Thread
-from rsup.supervisor.wire.lines import Json
 
 LONGEST_TITLE = 200
 
 
-def create_thread(context: Context, *, title: str, members: str) -> Json:
+class Summary(TypedDict):
+    thread_id: str
+    title: str
+    creator: str
+    created_at: float
+    members: list[str]
+    count: int
+
+
+class Posting(Record):
+    recipients: dict[str, mail.Status]
+
+
+class ShownThread(Summary):
+    messages: list[Posting]
+
+
+def create_thread(context: Context, *, title: str, members: str) -> Summary:
     store = context.store
     if not 0 < len(title.strip()) <= LONGEST_TITLE:
         raise UsageError(f"a thread's title must have 1 to {LONGEST_TITLE} characters")
@@ -22,7 +40,7 @@ def create_thread(context: Context, *, title: str, members: str) -> Json:
         return _summary(store, threads.create(store, title.strip(), context.caller, others))
 
 
-def list_threads(context: Context) -> list[Json]:
+def list_threads(context: Context) -> list[Summary]:
     """The caller's threads; for the user, all of them."""
     store = context.store
     return [
@@ -32,18 +50,18 @@ def list_threads(context: Context) -> list[Json]:
     ]
 
 
-def show_thread(context: Context, *, thread: str) -> Json:
+def show_thread(context: Context, *, thread: str) -> ShownThread:
     """Each posting once, with where its copy to each member stands."""
-    store, postings = context.store, []
+    store, postings = context.store, list[Posting]()
     found = threads.find(store, thread)
     for _, group in groupby(mail.in_thread(store, found.id), lambda message: message.body_id):
         copies = list(group)
         statuses = {copy.recipient: copy.status for copy in copies}
-        postings.append(labels.record(copies[0], mail.text(store, copies[0])) | {"recipients": statuses})
-    return _summary(store, found) | {"messages": postings}
+        postings.append({**labels.record(copies[0], mail.text(store, copies[0])), "recipients": statuses})
+    return {**_summary(store, found), "messages": postings}
 
 
-def _summary(store: Store, thread: Thread) -> Json:
+def _summary(store: Store, thread: Thread) -> Summary:
     return {
         "thread_id": thread.id,
         "title": thread.title,

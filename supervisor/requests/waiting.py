@@ -8,10 +8,10 @@ from rsup.config.states import RESTING
 from rsup.supervisor.errors import StoreError
 from rsup.supervisor.messages import notices, presence, roll, watch
 from rsup.supervisor.requests.context import Context
+from rsup.supervisor.requests.outcomes import Answered, Result
 from rsup.supervisor.store import mail, peers, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
-from rsup.supervisor.wire.lines import Json
 
 AGENTS_TIMEOUT = 3600.0
 
@@ -23,7 +23,7 @@ class Waiter:
         timeout = timeout or (None if context.by_user else AGENTS_TIMEOUT)
         self._deadline = timeout and time.monotonic() + timeout
 
-    def results(self, messages: Sequence[Message], first: bool) -> Iterator[Json]:
+    def results(self, messages: Sequence[Message], first: bool) -> Iterator[Answered]:
         store, pending = self._context.store, list(messages)
         while True:
             pending = [mail.get(store, message.id) for message in pending]  # a name can move, with its mail
@@ -31,7 +31,7 @@ class Waiter:
             for message, recipient in zip(list(pending), recipients, strict=True):
                 if result := _result(store, mail.get(store, message.id), recipient.running):
                     mailed = _mailed(store, message)
-                    yield {"name": message.recipient, "result": {"message_id": message.id, **result}, "mailed": mailed}
+                    yield {"name": message.recipient, "result": result, "mailed": mailed}
                     self._settle(message)
                     pending.remove(message)
                     if first or not pending:
@@ -41,8 +41,9 @@ class Waiter:
                 break
             self._watcher.wait(store, recipients, left, self._context.hangup)
         for message in pending:
-            late = {"status": "timed_out", "reply": None, "error": _standing(store, mail.get(store, message.id))}
-            yield {"name": message.recipient, "result": {"message_id": message.id, **late}}
+            stands = _standing(store, mail.get(store, message.id))
+            late = Result(message_id=message.id, status="timed_out", reply=None, error=stands)
+            yield {"name": message.recipient, "result": late}
 
     def _settle(self, message: Message) -> None:
         """The reply has been printed. But an agent whose own turn is over has left the command running unread."""
@@ -69,21 +70,22 @@ def standing(context: Context, *, ids: tuple[str, ...]) -> dict[str, str]:
     return {message.recipient: _standing(context.store, message) for message in messages}
 
 
-def _result(store: Store, message: Message, running: bool) -> Json | None:
+def _result(store: Store, message: Message, running: bool) -> Result | None:
+    def no_reply(status: turns.Outcome, error: str) -> Result:
+        return Result(message_id=message.id, status=status, reply=None, error=error)
+
     if message.open:
-        return (
-            None if running else {"status": "stopped", "reply": None, "error": f"exited; {_standing(store, message)}"}
-        )
+        return None if running else no_reply("stopped", f"exited; {_standing(store, message)}")
     if message.status != "delivered":
-        return {"status": "failed", "reply": None, "error": _standing(store, message)}
+        return no_reply("failed", _standing(store, message))
     turn = turns.get(store, message.turn_id)
     if not turn:
-        return {"status": "failed", "reply": None, "error": "it was read from the inbox, outside any turn"}
+        return no_reply("failed", "it was read from the inbox, outside any turn")
     if turn.outcome == "completed":
-        return {"status": "completed", "reply": turn.reply, "source": turn.source}
+        return Result(message_id=message.id, status="completed", reply=turn.reply, source=turn.source)
     if turn.outcome:
         detail = f": {turn.reply}" if turn.outcome == "failed" and turn.reply else ""
-        return {"status": turn.outcome, "reply": None, "error": notices.NO_REPLY[turn.outcome] + detail}
+        return no_reply(turn.outcome, notices.NO_REPLY[turn.outcome] + detail)
     return None
 
 

@@ -64,7 +64,7 @@ def boot(order: Order, connection: socket.socket, inherited: list[int]) -> None:
         )
         return
     with suppress(StoreError), booted.store.writing(durable=False):
-        booted.store.update("peers", booted.peer.id, pid=booted.agent.pid)
+        peers.update(booted.store, booted.peer.id, pid=booted.agent.pid)
     with suppress(ConnectionError):
         connection.sendall(lines.encode({"ok": True, "name": booted.peer.name}))
     early = early_relay.EarlyRelay(booted.agent, connection) if order.terminal else None
@@ -152,7 +152,7 @@ def _rejoin(store: Store, peer_id: str) -> Peer:
     peer = roll.checked(store, peers.get(store, peer_id))
     if peer.running or peers.names(store).get(peer.name) != peer.id:
         raise RsupError(f"{peer.name} is already running")
-    store.update("peers", peer.id, ended_at=None, supervisor_pid=os.getpid(), attended_at=time.time())
+    peers.update(store, peer.id, ended_at=None, supervisor_pid=os.getpid(), attended_at=time.time())
     return peers.get(store, peer.id)
 
 

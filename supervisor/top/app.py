@@ -5,6 +5,7 @@ import os
 import signal
 import time
 from collections.abc import Callable, Hashable
+from contextlib import closing
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
@@ -16,13 +17,17 @@ from textual.widgets import Footer, Static
 
 from rsup.config.schema import ConfigError
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.requests import control, looking, records, sending, steering
 from rsup.supervisor.requests.context import Caller
+from rsup.supervisor.requests.control import answer_dialog, send_raw
+from rsup.supervisor.requests.looking import PeerRow, list_dialogs
+from rsup.supervisor.requests.outcomes import receipts_of
+from rsup.supervisor.requests.records import show_message
+from rsup.supervisor.requests.sending import To, send_message
+from rsup.supervisor.requests.steering import cancel_messages, push_message
 from rsup.supervisor.top import feed, words
 from rsup.supervisor.top.feed import Feed, Item, Snapshot
 from rsup.supervisor.top.panes import Agents, Conversation, View
 from rsup.supervisor.top.prompts import Choose, Line, Read, Write, plain
-from rsup.supervisor.wire.lines import Json
 from rsup.vt.notify import notification
 
 T = TypeVar("T")
@@ -101,7 +106,7 @@ class Top(App[str]):
             self._follow_screen(peer)
 
     @work(exclusive=True, group="screen")
-    async def _follow_screen(self, peer: Json | None) -> None:
+    async def _follow_screen(self, peer: PeerRow | None) -> None:
         if not peer or not peer["socket"]:
             self._view.show([Text(words.why_no_screen(peer) if peer else NOBODY)])
             return
@@ -130,14 +135,14 @@ class Top(App[str]):
 
     async def action_message(self) -> None:
         def send(name: str, text: str) -> str:
-            [answer] = self._caller.stream(sending.send, body=text.encode(errors="replace"), target=name)
-            return words.receipt(answer["receipts"][0])
+            with closing(self._caller.stream(send_message, body=text.encode(errors="replace"), to=To(name))) as answers:
+                return words.receipt(receipts_of(answers)[0])
 
         await self._write("Message to {}", send)
 
     async def action_send(self) -> None:
         def send(name: str, text: str) -> str:
-            receipt = self._caller.call(control.send_raw, name=name, text=text)
+            receipt = self._caller.call(send_raw, name=name, text=text)
             return f"{receipt['message_id']} was received by {name}'s supervisor, which does not mean done"
 
         await self._write("Type into {}, as at its keyboard", send)
@@ -148,25 +153,25 @@ class Top(App[str]):
 
     @work(exclusive=True, group="prompt")
     async def _answer(self, name: str) -> None:
-        if (dialogs := await self._ask(lambda: self._caller.call(looking.asks, name=name))) is None:
+        if (dialogs := await self._ask(lambda: self._caller.call(list_dialogs, name=name))) is None:
             return
         if not dialogs or not dialogs[0]["choices"]:
             self._say("rsup cannot read this dialog; Enter attaches." if dialogs else f"{name} has no dialog open.")
             return
 
         def answer(number: int) -> str:
-            picked = self._caller.call(control.answer, name=name, choice=str(number), dialog=dialogs[0]["dialog"])
+            picked = self._caller.call(answer_dialog, name=name, choice=str(number), dialog=dialogs[0]["dialog"])
             return f"{name}: {picked['question']} → {picked['choice']}"
 
         self.push_screen(Choose(dialogs[0]), lambda number: self._do(lambda: answer(number)) if number else None)
 
     def action_steer(self) -> None:
         if item := self._queued_item():
-            self._do(lambda: words.receipt(self._caller.call(steering.push, message_id=item.id, mode="steer")[0]))
+            self._do(lambda: words.receipt(self._caller.call(push_message, message_id=item.id, mode="steer")[0]))
 
     def action_cancel(self) -> None:
         if item := self._queued_item():
-            self._do(lambda: self._caller.call(steering.cancel, ids=(item.id,))[0].get("error", f"{item.id} canceled"))
+            self._do(lambda: self._caller.call(cancel_messages, ids=(item.id,))[0].get("error", f"{item.id} canceled"))
 
     def action_read(self) -> None:
         if item := self._item():
@@ -176,7 +181,7 @@ class Top(App[str]):
     async def _read(self, item: Item) -> None:
         heading, text, whole = f"{item.sender} {item.status}", item.text, f"rsup logs {item.sender}"
         if item.to:
-            if not (shown := await self._ask(lambda: self._caller.call(records.show, message_id=item.id))):
+            if not (shown := await self._ask(lambda: self._caller.call(show_message, message_id=item.id))):
                 return
             record, whole = shown["message"], f"rsup message show {item.id}"
             why = shown["delivery"]["verdict"] if shown["delivery"] else record["reason"]
@@ -228,7 +233,7 @@ class Top(App[str]):
         heading, *lines = words.agent_lines(peers, time.time())
         self._agents.show([peer["name"] for peer in peers], lines, [heading])
 
-    def _peer(self) -> Json | None:
+    def _peer(self) -> PeerRow | None:
         peers = self._snapshot.peers if self._snapshot else []
         return next((peer for peer in peers if peer["name"] == self._agents.selected), None)
 

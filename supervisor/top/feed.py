@@ -12,8 +12,9 @@ from typing import NamedTuple
 from rsup.config.paths import PeerFiles
 from rsup.supervisor.errors import RsupError, Unreachable
 from rsup.supervisor.messages import roll, watch
-from rsup.supervisor.requests import looking, records
 from rsup.supervisor.requests.context import Caller, Context
+from rsup.supervisor.requests.looking import PeerRow, list_peers
+from rsup.supervisor.requests.records import list_messages
 from rsup.supervisor.store import bells, mail, turns
 from rsup.supervisor.wire import lines, link
 from rsup.supervisor.wire.lines import Json
@@ -37,7 +38,7 @@ class Item(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    peers: list[Json]
+    peers: list[PeerRow]
     conversation: list[Item]
 
 
@@ -79,7 +80,7 @@ class Feed:
             self._bell = context.store.roster.watchers / watcher.token
             while True:
                 running = roll.running(context.store)  # first: one that dies after this still ends the wait
-                snapshot = Snapshot(looking.list_peers(context), _conversation(context))
+                snapshot = Snapshot(list_peers(context), _conversation(context))
                 self._report(snapshot)
                 if self._stopping.wait(REST):
                     return
@@ -91,9 +92,15 @@ def _conversation(context: Context) -> list[Item]:
     """The newest messages, and older ones that are still queued."""
     store, items = context.store, {}
     for statuses in (("queued",), ()):
-        for record in records.list_messages(context, everywhere=True, statuses=statuses, limit=NEWEST)["messages"]:
-            fields = ("message_id", "created_at", "sender", "to", "status", "text")
-            items[record["message_id"]] = Item(*(record[field] for field in fields))
+        for record in list_messages(context, everywhere=True, statuses=statuses, limit=NEWEST)["messages"]:
+            items[record["message_id"]] = Item(
+                record["message_id"],
+                record["created_at"],
+                record["sender"],
+                record["to"],
+                record["status"],
+                record["text"],
+            )
     for message in mail.with_ids(store, items):
         turn = turns.get(store, message.turn_id)
         if turn and turn.ended_at and turn.reply.strip():

@@ -10,7 +10,7 @@ from textual.events import Key, Paste
 from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 
-from rsup.supervisor.wire.lines import Json
+from rsup.supervisor.requests.looking import OpenDialog
 from rsup.vt.text import printable
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ class Write(Prompt[str]):
 class Choose(Prompt[int]):
     """Its result is a choice's number. None is highlighted at first, so that a stray Enter picks nothing."""
 
-    def __init__(self, dialog: Json) -> None:
+    def __init__(self, dialog: OpenDialog) -> None:
         super().__init__()
         self._dialog = dialog
 

@@ -9,8 +9,9 @@ from rich.text import Text
 from rsup.config.states import NEEDS_USER, State
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import home_as_tilde, one_line
+from rsup.supervisor.messages.receipts import Receipt
+from rsup.supervisor.requests.looking import PeerRow
 from rsup.supervisor.top.feed import Item, Snapshot
-from rsup.supervisor.wire.lines import Json
 from rsup.vt.text import printable, width
 
 STYLES = {
@@ -24,14 +25,14 @@ WIDEST_CELL = 24
 WIDEST_LAST_CELL = 300
 
 
-def needs_user(peer: Json) -> bool:
+def needs_user(peer: PeerRow) -> bool:
     return peer["state"] in NEEDS_USER or not peer["answering"]
 
 
-def in_order(peers: Sequence[Json]) -> list[Json]:
+def in_order(peers: Sequence[PeerRow]) -> list[PeerRow]:
     """Those that need the user first, the longest wait at the top; those that have exited last."""
 
-    def place(peer: Json) -> tuple[bool, bool, float]:
+    def place(peer: PeerRow) -> tuple[bool, bool, float]:
         return not needs_user(peer), peer["state"] == State.EXITED, peer["since"] if peer["state"] in NEEDS_USER else 0
 
     return sorted(peers, key=place)
@@ -59,13 +60,13 @@ def news(snapshot: Snapshot) -> Iterator[tuple[Hashable, str]]:
     yield from ((item.id, f"{item.sender} wrote to you") for item in _unread(snapshot))
 
 
-def agent_lines(peers: Sequence[Json], now: float) -> list[Text]:
+def agent_lines(peers: Sequence[PeerRow], now: float) -> list[Text]:
     """A heading, and a line for each."""
     heading = [(word, "dim") for word in (" ", "NAME", "KIND", "STATE", "FOR", "MAIL", "FOLDER", "TITLE")]
     return _table([heading, *(_agent_cells(peer, now) for peer in peers)])
 
 
-def _agent_cells(peer: Json, now: float) -> list[tuple[str, str]]:
+def _agent_cells(peer: PeerRow, now: float) -> list[tuple[str, str]]:
     state = peer["state"] if peer["answering"] else "stuck"
     style, folder = STYLES.get(state, ""), home_as_tilde(peer["cwd"])
     return [
@@ -103,7 +104,7 @@ def screen_lines(screen: str) -> list[Text]:
     return kept if kept[-1].plain else kept[:-1]
 
 
-def why_no_screen(peer: Json) -> str:
+def why_no_screen(peer: PeerRow) -> str:
     if peer["registered"]:
         return f"rsup did not start {peer['name']}, so it has no screen."
     if not peer["socket"]:
@@ -111,7 +112,7 @@ def why_no_screen(peer: Json) -> str:
     return f"{peer['name']}'s supervisor does not answer. See `rsup status`."
 
 
-def receipt(given: Json) -> str:
+def receipt(given: Receipt) -> str:
     return f"{given['message_id']} to {given['to']} is {given['status']}" + f": {given['reason']}" * bool(
         given["reason"]
     )

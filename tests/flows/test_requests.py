@@ -11,17 +11,17 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
-from inspect import signature
 from pathlib import Path
 
 import pytest
 
-from rsup.supervisor.requests.table import MODULE_OF
+from rsup.supervisor.requests.protocol import REQUESTS
+from rsup.supervisor.requests.table import function_of
 from rsup.supervisor.session import door_server, socket_server
 from rsup.supervisor.store import bells
 from rsup.supervisor.wire import frames, lines, link
 from rsup.supervisor.wire.frames import Tag
+from tests.requests.parameters import flat_parameters
 from tests.support.team import PATIENCE, until
 
 WRONG = {
@@ -128,10 +128,8 @@ def test_no_odd_argument_causes_a_fault(agent):
     def odd_arguments(function):
         """Some of those that it takes, mostly of the right type, since a wrong type gets no further than the check."""
         given = {}
-        for name, parameter in signature(function).parameters.items():
-            if parameter.kind is parameter.KEYWORD_ONLY and (
-                parameter.default is parameter.empty or chance.random() < 0.2
-            ):
+        for name, parameter in flat_parameters(function).items():
+            if parameter.default is parameter.empty or chance.random() < 0.2:
                 kind = re.search(r"tuple|dict|str|bytes|bool|int|float|$", str(parameter.annotation))[0]
                 fits = [
                     value
@@ -139,16 +137,17 @@ def test_no_odd_argument_causes_a_fault(agent):
                     if type(value).__name__ == {"tuple": "list", "bytes": "str"}.get(kind, kind)
                 ]
                 given[name] = chance.choice(fits if fits and chance.random() < 0.9 else ODD_VALUES)
-        given |= {"timeout": 0.01} if "timeout" in signature(function).parameters else {}
+        given |= {"timeout": 0.01} if "timeout" in flat_parameters(function) else {}
         return {name: value for name, value in given.items() if name not in ("follow", "create")}
 
     answers = []
     for _ in range(12):
         for op in ("status", "capture", "answer", "send", "notify", "attach"):
             answers.append(by_socket(agent, request(op, **odd_arguments(getattr(socket_server.SocketServer, op)))))
-        for op, module in MODULE_OF.items():
-            function = getattr(import_module(f"rsup.supervisor.requests.{module}"), op)
-            answers.append(by_door(agent, request(op, arguments=odd_arguments(function))))
+        for op, row in REQUESTS.items():
+            wire_names = {python: wire for wire, python in row.parameters.items()}
+            given = {wire_names[name]: value for name, value in odd_arguments(function_of(row)).items()}
+            answers.append(by_door(agent, request(op, arguments=given)))
     assert [answer for answer in answers if "a fault in" in answer.get("error", "")] == []
     assert {answer["ok"] for answer in answers} == {True, False}
 

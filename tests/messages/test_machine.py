@@ -15,7 +15,10 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from rsup.config.screen_rules import Typing
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import compose, gate, notices
-from rsup.supervisor.requests import inbox, records, sending, steering
+from rsup.supervisor.requests import inbox
+from rsup.supervisor.requests.records import list_messages
+from rsup.supervisor.requests.sending import Manner, Timing, To, send_message
+from rsup.supervisor.requests.steering import Changes, cancel_messages, edit_message, push_message, requeue_message
 from rsup.supervisor.store import events, mail
 from tests.support.office import Office
 
@@ -75,9 +78,10 @@ class Queue(RuleBasedStateMachine):
     def send(self, target_, how):
         text, due = f"text{len(self.texts)}.", time.time() + 100 if how == "schedule" else None
         other = "bob" if target_ == "ann" else "ann"
-        flags = {"any": {"gate": "any"}, "steer": {"mode": "steer"}, "after": {"after": (other,)}}.get(how, {})
+        timing = Timing("any" if how == "any" else "done", not_before=due, after=(other,) if how == "after" else ())
+        manner = Manner("steer" if how == "steer" else "parked")
         try:
-            [answer] = sending.send(self.user, body=text.encode(), target=target_, not_before=due, **flags)
+            [answer] = send_message(self.user, body=text.encode(), to=To(target_), manner=manner, timing=timing)
         except RsupError as error:
             assert re.search({"steer": "dialog open", "after": "each other"}[how], str(error))
             return
@@ -154,19 +158,19 @@ class Queue(RuleBasedStateMachine):
         final = key in self.canceled or key in self.reached
         queued = not final and all(message.id != key for batch in self.typing.values() for message in batch)
         if verb == "cancel":
-            assert ("error" not in steering.cancel(self.user, ids=(key,))[0]) == queued
+            assert ("error" not in cancel_messages(self.user, ids=(key,))[0]) == queued
             self.canceled |= {key} if queued else set()
             return
         try:
             if verb == "edit":
-                steering.edit(self.user, message_id=key, body=b"edited.", not_before=0)
+                edit_message(self.user, message_id=key, changes=Changes(b"edited.", not_before=0))
                 self.texts[key], self.due[key] = "edited.", 0
             elif verb == "steer":
-                steering.push(self.user, message_id=key, mode="steer")
+                push_message(self.user, message_id=key, mode="steer")
                 self.due[key] = 0
                 self.plain.discard(key)
             else:
-                self.note(steering.requeue(self.user, message_id=key)[0], self.texts[key])
+                self.note(requeue_message(self.user, message_id=key, changes=Changes())[0], self.texts[key])
         except RsupError as error:
             assert not (final if verb == "requeue" else queued) or "each other" in str(error)
         else:
@@ -205,7 +209,7 @@ class Queue(RuleBasedStateMachine):
 
     @invariant()
     def the_listing_accounts_for_every_record(self):
-        listing, stored = records.list_messages(self.user, limit=2), self.office.messages()
+        listing, stored = list_messages(self.user, limit=2), self.office.messages()
         assert [m["message_id"] for m in listing["messages"]] == list(self.texts)[-2:]
         assert len(listing["messages"]) + sum(listing["left_out"].values()) == len(stored)
         assert sum(mail.open_counts(self.store).values()) == sum(message.open for message in stored)

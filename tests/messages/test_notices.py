@@ -4,7 +4,8 @@ import pytest
 
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import notices, upkeep
-from rsup.supervisor.requests import sending, steering
+from rsup.supervisor.requests.sending import To, Wait, send_message
+from rsup.supervisor.requests.steering import Changes, edit_message
 from rsup.supervisor.store import mail
 
 
@@ -21,7 +22,7 @@ def lose(office, key):
 
 def begin_wait(speaker, target, **flags):
     """The rest of the request, and the first message's id."""
-    answers = sending.send(speaker.context, body=b"question", target=target, wait=True, **flags)
+    answers = send_message(speaker.context, body=b"question", to=To(target), wait=Wait(True, **flags))
     return answers, next(answers)["receipts"][0]["message_id"]
 
 
@@ -111,7 +112,7 @@ def test_a_wait_cannot_be_held_back_and_follows_a_name_that_moves(office):
     old, new = office.agent("cx1", "working"), office.agent("cx2")
     waiting, key = begin_wait(office, "cx1")
     with pytest.raises(RsupError, match="waiting for the reply"):
-        steering.edit(office.context, message_id=key, enter=False)
+        edit_message(office.context, message_id=key, changes=Changes(enter=False))
     office.ok("retarget", "cx1", "--to", "cx2")
     office.ok("message", "cancel", *(m.id for m in office.messages() if m.kind == "notice"))
     old.exit()

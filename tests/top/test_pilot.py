@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from rsup.supervisor.requests import looking
 from rsup.supervisor.requests.context import Caller
+from rsup.supervisor.top import feed
 from tests.support.team import PATIENCE, until
 
 HOSTILE = "[b]bold[/b] [/] \x1b[2J\x1b]0;x\x07 \u202eend"
@@ -155,8 +155,8 @@ def test_a_stuck_supervisor_is_shown_while_the_rest_works_and_unsent_text_is_kep
 
 
 def test_a_quiet_roster_is_not_polled_and_titles_are_never_markup(team, drive, monkeypatch):
-    looks, list_peers = [], looking.list_peers
-    monkeypatch.setattr(looking, "list_peers", lambda context: looks.append(1) or list_peers(context))
+    looks, list_peers = [], feed.list_peers
+    monkeypatch.setattr(feed, "list_peers", lambda context: looks.append(1) or list_peers(context))
     team.ok("run", "-d", "--name", "odd", "sh", "-c", r"printf '\033]0;[/] [b]t\007[/]shown'; sleep 600")
     until(lambda: team.status_of("odd").title)
     team.wait_recorded("odd", "unknown")

@@ -1,0 +1,83 @@
+"""The door's protocol: the names on the wire, and the Python that each stands for.
+
+Commands and supervisors of different versions talk to each other, so a wire name never changes and never goes.
+Arguments are flat on the wire. A function may take them in named tuples, whose fields then count as its parameters.
+This module imports no request, so that a short command loads only its own.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+
+class Request(NamedTuple):
+    function: str  # its module in this package, and its name
+    deed: str  # its row in `authority.RIGHTS`
+    arguments: str = ""  # their wire names; `wire=python` where the parameter has another name
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """The Python name of each argument, by its wire name."""
+        return {word.partition("=")[0]: word.rpartition("=")[2] for word in self.arguments.split()}
+
+
+CHANGES = "message_id body gate not_before force enter"
+REQUESTS = {
+    "send": Request(
+        "sending.send_message",
+        "message",
+        "body target thread channel every create mode force enter prefix"
+        " gate not_before after when smart_compact wait=wanted timeout first",
+    ),
+    "reply": Request("sending.send_reply", "reply", "body target"),
+    "standing": Request("waiting.standing", "message show", "ids"),
+    "list_messages": Request(
+        "records.list_messages", "message list", "target channel everywhere statuses system limit"
+    ),
+    "show": Request("records.show_message", "message show", "message_id"),
+    "edit": Request("steering.edit_message", "message edit", CHANGES),
+    "push": Request("steering.push_message", "message steer", "message_id mode force"),
+    "requeue": Request("steering.requeue_message", "message requeue", CHANGES),
+    "cancel": Request("steering.cancel_messages", "message cancel", "ids"),
+    "clear": Request("steering.clear_messages", "message clear", "target channel"),
+    "read_inbox": Request("inbox.read_inbox", "inbox", "thread peek"),
+    "create_thread": Request("threads.create_thread", "thread create", "title members"),
+    "list_threads": Request("threads.list_threads", "threads"),
+    "show_thread": Request("threads.show_thread", "thread show", "thread"),
+    "whoami": Request("names.whoami", "peers"),
+    "list_names": Request("names.list_names", "peers"),
+    "register": Request("names.register_program", "register", "name channel"),
+    "unregister": Request("names.retire_name", "unregister", "name force"),
+    "retarget": Request("names.move_name", "retarget", "name to"),
+    "list_peers": Request("looking.list_peers", "peers", "everyone"),
+    "status": Request("looking.roster_status", "status"),
+    "explain": Request("looking.explain_state", "explain", "name"),
+    "capture": Request("looking.capture_screen", "capture", "name ansi"),
+    "asks": Request("looking.list_dialogs", "asks", "name"),
+    "wait_for_state": Request("looking.wait_for_state", "wait", "name states timeout"),
+    "logs": Request("history.list_turns", "logs", "name limit"),
+    "audit": Request("history.audit_trail", "audit", "limit"),
+    "list_events": Request("history.list_events", "events", "limit follow"),
+    "send_raw": Request("control.send_raw", "send", "name text"),
+    "answer": Request("control.answer_dialog", "answer", "name choice dialog"),
+    "stop": Request("control.stop_agents", "stop", "names"),
+}
+
+
+def op_of(function: Callable[..., Any]) -> str:
+    """The wire name of the request that `function` serves."""
+    path = f"{function.__module__}.{function.__name__}".removeprefix(f"{__package__}.")
+    return {request.function: op for op, request in REQUESTS.items()}[path]
+
+
+def on_the_wire(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments, flat and by their wire names. Defaults are left out, so an older supervisor gets what it knows."""
+    given: dict[str, Any] = {}
+    defaults = dict(function.__kwdefaults__ or {})
+    for name, value in arguments.items():
+        if hasattr(value, "_fields"):
+            given |= value._asdict()
+            defaults |= value._field_defaults
+        else:
+            given[name] = value
+    wire_names = {python: wire for wire, python in REQUESTS[op_of(function)].parameters.items()}
+    return {wire_names[name]: value for name, value in given.items() if (name, value) not in defaults.items()}
