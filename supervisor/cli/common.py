@@ -94,7 +94,7 @@ own_channel_option = click.option(
 
 
 def complete_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from rsup.supervisor.requests.names import list_names
+    from rsup.supervisor.requests.register import list_names
 
     cut = max(typed.rfind(mark) for mark in ",@#") + 1
     with suppress(RsupError, ConfigError, OSError):
@@ -103,7 +103,7 @@ def complete_names(context: click.Context, parameter: click.Parameter, typed: st
 
 
 def complete_ids(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from rsup.supervisor.requests.records import list_messages
+    from rsup.supervisor.requests.message.list import list_messages
 
     with suppress(RsupError, ConfigError, OSError):
         listed = caller(context).call(list_messages, everywhere=True, system=True)["messages"]
@@ -112,7 +112,7 @@ def complete_ids(context: click.Context, parameter: click.Parameter, typed: str)
 
 
 def complete_threads(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from rsup.supervisor.requests.threads import list_threads
+    from rsup.supervisor.requests.thread import list_threads
 
     with suppress(RsupError, ConfigError, OSError):
         return [each["thread_id"] for each in caller(context).call(list_threads) if each["thread_id"].startswith(typed)]

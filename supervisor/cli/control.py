@@ -19,8 +19,10 @@ from rsup.supervisor.cli.common import (
     timeout_option,
 )
 from rsup.supervisor.errors import UsageError
-from rsup.supervisor.requests.control import DRAW_TIME, answer_dialog, note_shown, send_raw
-from rsup.supervisor.requests.looking import capture_screen, explain_state, list_dialogs, wait_for_state
+from rsup.supervisor.requests.asks import DRAW_TIME, answer_dialog, list_dialogs, note_shown
+from rsup.supervisor.requests.explain import capture_screen, explain_state
+from rsup.supervisor.requests.send import send_raw
+from rsup.supervisor.requests.wait import wait_for_state
 
 
 @click.command()

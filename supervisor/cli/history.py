@@ -8,7 +8,8 @@ import click
 
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import caller, json_option, name_argument, say, say_json, say_table
-from rsup.supervisor.requests.history import MessageEvent, PeerEvent, audit_trail, list_events, list_turns
+from rsup.supervisor.requests.events import MessageEvent, PeerEvent, audit_trail, list_events
+from rsup.supervisor.requests.logs import list_turns
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

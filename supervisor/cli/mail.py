@@ -10,7 +10,7 @@ from rsup.supervisor import durations
 from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option, say, say_json, say_table
 from rsup.supervisor.messages.labels import Record
 from rsup.supervisor.requests.inbox import read_inbox
-from rsup.supervisor.requests.threads import create_thread, list_threads, show_thread
+from rsup.supervisor.requests.thread import create_thread, list_threads, show_thread
 from rsup.vt.text import printable
 
 LIKE_A_HEADING = re.compile(

@@ -5,7 +5,7 @@ import click
 from rsup.supervisor.cli.common import caller, say
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import naming
-from rsup.supervisor.requests.names import register_program
+from rsup.supervisor.requests.register import register_program
 
 
 @click.command()

@@ -15,7 +15,7 @@ from rsup.supervisor.cli.bodies import TakesText, file_option, read_body, stdin_
 from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option, parsed_by
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages.reserved import VERBS
-from rsup.supervisor.requests.sending import Manner, Timing, To, Wait, send_message, send_reply
+from rsup.supervisor.requests.message.send import Manner, Timing, To, Wait, send_message, send_reply
 from rsup.supervisor.store.mail import Mode
 
 FORM = 'rsup message cx1 "text"'
@@ -226,7 +226,7 @@ def _check_wait(following: str) -> None:
 
 
 def _names_peers(word: str) -> bool:
-    from rsup.supervisor.requests.names import list_names
+    from rsup.supervisor.requests.register import list_names
 
     known = {*caller().call(list_names), "user"}
     return word == "@all" or all(part.lstrip("@#") in known for part in word.lower().split(","))
@@ -246,7 +246,7 @@ def _target(word: str, given: set[str]) -> str:
 
 def _without_target(context: click.Context, given: set[str]) -> None:
     from rsup.supervisor.cli import queue
-    from rsup.supervisor.requests.names import whoami
+    from rsup.supervisor.requests.register import whoami
 
     if given - LIST_FLAGS or caller().call(whoami)["role"] != "user":
         raise UsageError(

@@ -11,7 +11,7 @@ from rsup.supervisor.cli.common import (
     say,
     say_json,
 )
-from rsup.supervisor.requests.names import move_name, register_program, retire_name
+from rsup.supervisor.requests.register import move_name, register_program, retire_name
 
 
 @click.command()

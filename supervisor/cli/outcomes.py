@@ -6,7 +6,7 @@ from collections.abc import Generator, Sequence
 from rsup.supervisor.cli.common import TIMED_OUT, say, say_json
 from rsup.supervisor.messages.receipts import Receipt
 from rsup.supervisor.requests.context import Caller
-from rsup.supervisor.requests.outcomes import Answered, Result, Sent, receipts_of, results_of
+from rsup.supervisor.requests.message.outcomes import Answered, Result, Sent, receipts_of, results_of
 
 FAILED = ("timed_out", "errored", "expired")
 INTERRUPTED = 130
@@ -44,7 +44,7 @@ def say_results(caller: Caller, receipts: Sequence[Receipt], answers: Answers, a
             if count := answer.get("mailed"):
                 say(f"{answer['name']} also sent you {count} message{'s' * (count > 1)}. To read: rsup inbox", err=True)
     except KeyboardInterrupt:
-        from rsup.supervisor.requests.waiting import standing
+        from rsup.supervisor.requests.message.wait import standing
 
         answers.close()
         unanswered = tuple(receipt["message_id"] for receipt in receipts if receipt["to"] not in results)

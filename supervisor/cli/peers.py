@@ -6,7 +6,7 @@ import click
 
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import caller, home_as_tilde, json_option, say, say_json, say_table
-from rsup.supervisor.requests.looking import PeerRow, list_peers
+from rsup.supervisor.requests.peers import PeerRow, list_peers
 
 
 @click.command()

@@ -32,8 +32,7 @@ from rsup.supervisor.cli.message import (
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.messages import guards
 from rsup.supervisor.messages.labels import Record
-from rsup.supervisor.requests.records import list_messages, show_message
-from rsup.supervisor.requests.steering import (
+from rsup.supervisor.requests.message.edit import (
     Canceled,
     Changes,
     cancel_messages,
@@ -42,6 +41,7 @@ from rsup.supervisor.requests.steering import (
     push_message,
     requeue_message,
 )
+from rsup.supervisor.requests.message.list import list_messages, show_message
 from rsup.supervisor.store.mail import Status
 from rsup.vt.text import printable
 

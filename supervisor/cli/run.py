@@ -93,7 +93,7 @@ def stop(names: tuple[str, ...], everyone: bool) -> None:
     Example:
       rsup stop --all
     """
-    from rsup.supervisor.requests.control import stop_agents
+    from rsup.supervisor.requests.stop import stop_agents
 
     _require_names_or_all(names, everyone)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # this may run in one of the shells that it ends

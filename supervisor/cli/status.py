@@ -6,7 +6,8 @@ import click
 
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import caller, json_option, say, say_json, say_table
-from rsup.supervisor.requests.looking import MOST_EXPLAINED, PeerRow, roster_status
+from rsup.supervisor.requests.peers import PeerRow
+from rsup.supervisor.requests.status import MOST_EXPLAINED, roster_status
 
 
 @click.command()

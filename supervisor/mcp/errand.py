@@ -17,9 +17,9 @@ from rsup.config.schema import ConfigError
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.requests.context import Caller, Context
 from rsup.supervisor.requests.inbox import read_inbox
-from rsup.supervisor.requests.looking import list_peers
-from rsup.supervisor.requests.outcomes import receipts_of, results_of
-from rsup.supervisor.requests.sending import To, Wait, send_message, send_reply
+from rsup.supervisor.requests.message.outcomes import receipts_of, results_of
+from rsup.supervisor.requests.message.send import To, Wait, send_message, send_reply
+from rsup.supervisor.requests.peers import list_peers
 from rsup.supervisor.wire import lines
 from rsup.supervisor.wire.lines import Json
 

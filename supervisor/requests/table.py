@@ -20,7 +20,7 @@ from rsup.supervisor.requests.protocol import REQUESTS, Request
 IMPORTED_LATE = (
     "rsup.config.profile",
     "rsup.config.settings",
-    "rsup.supervisor.requests.creating",
+    "rsup.supervisor.requests.message.create",
     "rsup.supervisor.wire.door",
     "rsup.supervisor.wire.last_terminal",
 )

@@ -17,13 +17,14 @@ from textual.widgets import Footer, Static
 
 from rsup.config.schema import ConfigError
 from rsup.supervisor.errors import RsupError
+from rsup.supervisor.requests.asks import answer_dialog, list_dialogs
 from rsup.supervisor.requests.context import Caller
-from rsup.supervisor.requests.control import answer_dialog, send_raw
-from rsup.supervisor.requests.looking import PeerRow, list_dialogs
-from rsup.supervisor.requests.outcomes import receipts_of
-from rsup.supervisor.requests.records import show_message
-from rsup.supervisor.requests.sending import To, send_message
-from rsup.supervisor.requests.steering import cancel_messages, push_message
+from rsup.supervisor.requests.message.edit import cancel_messages, push_message
+from rsup.supervisor.requests.message.list import show_message
+from rsup.supervisor.requests.message.outcomes import receipts_of
+from rsup.supervisor.requests.message.send import To, send_message
+from rsup.supervisor.requests.peers import PeerRow
+from rsup.supervisor.requests.send import send_raw
 from rsup.supervisor.top import feed, words
 from rsup.supervisor.top.feed import Feed, Item, Snapshot
 from rsup.supervisor.top.panes import Agents, Conversation, View

@@ -13,8 +13,8 @@ from rsup.config.paths import PeerFiles
 from rsup.supervisor.errors import RsupError, Unreachable
 from rsup.supervisor.messages import roll, watch
 from rsup.supervisor.requests.context import Caller, Context
-from rsup.supervisor.requests.looking import PeerRow, list_peers
-from rsup.supervisor.requests.records import list_messages
+from rsup.supervisor.requests.message.list import list_messages
+from rsup.supervisor.requests.peers import PeerRow, list_peers
 from rsup.supervisor.store import bells, mail, turns
 from rsup.supervisor.wire import lines, link
 from rsup.supervisor.wire.lines import Json

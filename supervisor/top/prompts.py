@@ -10,7 +10,7 @@ from textual.events import Key, Paste
 from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 
-from rsup.supervisor.requests.looking import OpenDialog
+from rsup.supervisor.requests.asks import OpenDialog
 from rsup.vt.text import printable
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from rsup.config.states import NEEDS_USER, State
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import home_as_tilde, one_line
 from rsup.supervisor.messages.receipts import Receipt
-from rsup.supervisor.requests.looking import PeerRow
+from rsup.supervisor.requests.peers import PeerRow
 from rsup.supervisor.top.feed import Item, Snapshot
 from rsup.vt.text import printable, width
 

@@ -16,9 +16,9 @@ from rsup.config.screen_rules import Typing
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import compose, gate, notices
 from rsup.supervisor.requests import inbox
-from rsup.supervisor.requests.records import list_messages
-from rsup.supervisor.requests.sending import Manner, Timing, To, send_message
-from rsup.supervisor.requests.steering import Changes, cancel_messages, edit_message, push_message, requeue_message
+from rsup.supervisor.requests.message.edit import Changes, cancel_messages, edit_message, push_message, requeue_message
+from rsup.supervisor.requests.message.list import list_messages
+from rsup.supervisor.requests.message.send import Manner, Timing, To, send_message
 from rsup.supervisor.store import events, mail
 from tests.support.office import Office
 

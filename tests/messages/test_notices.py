@@ -4,8 +4,8 @@ import pytest
 
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import notices, upkeep
-from rsup.supervisor.requests.sending import To, Wait, send_message
-from rsup.supervisor.requests.steering import Changes, edit_message
+from rsup.supervisor.requests.message.edit import Changes, edit_message
+from rsup.supervisor.requests.message.send import To, Wait, send_message
 from rsup.supervisor.store import mail
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from rsup.supervisor import authority
 from rsup.supervisor.requests import protocol, table
-from rsup.supervisor.requests.sending import Manner, Timing, To, Wait, send_message
+from rsup.supervisor.requests.message.send import Manner, Timing, To, Wait, send_message
 from tests.requests.parameters import flat_parameters
 
 SUPERVISOR = Path(__file__).parents[2] / "supervisor"

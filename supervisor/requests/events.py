@@ -1,21 +1,12 @@
-"""What has happened: an agent's turns, and the roster's events."""
+"""`rsup events` and `rsup audit`."""
 
 from collections.abc import Iterator
 from typing import Literal, TypedDict
 
-from rsup.supervisor.messages import address, roll, upkeep, watch
+from rsup.supervisor.messages import roll, upkeep, watch
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.store import events, turns
+from rsup.supervisor.store import events
 from rsup.supervisor.store.events import Event
-
-
-class LoggedTurn(TypedDict):
-    started_at: float
-    ended_at: float | None
-    outcome: turns.Outcome | None
-    source: str | None
-    prompt: str
-    reply: str
 
 
 class AuditEntry(TypedDict):
@@ -42,21 +33,6 @@ class PeerEvent(TypedDict):
     name: str
     state: str
     detail: str
-
-
-def list_turns(context: Context, *, name: str, limit: int = 10) -> list[LoggedTurn]:
-    peer = address.one(context.store, context.caller, name)
-    return [
-        LoggedTurn(
-            started_at=turn.started_at,
-            ended_at=turn.ended_at,
-            outcome=turn.outcome,
-            source=turn.source,
-            prompt=turn.prompt,
-            reply=turn.reply,
-        )
-        for turn in turns.latest(context.store, peer.id, limit)
-    ]
 
 
 def audit_trail(context: Context, *, limit: int = 1000) -> list[AuditEntry]:

@@ -12,7 +12,7 @@ from rsup.supervisor.messages import address, guards, notices, presence, receipt
 from rsup.supervisor.messages.address import Audience
 from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.requests.outcomes import Answered, Sent
+from rsup.supervisor.requests.message.outcomes import Answered, Sent
 from rsup.supervisor.store import mail, peers, threads
 from rsup.supervisor.store.mail import Condition, Gate, Message, Mode
 from rsup.supervisor.store.peers import Peer
@@ -95,9 +95,9 @@ def send_message(
     if not wait.wanted:
         yield Sent(receipts=receipts.issue(store, record(None), present, warnings))
         return
-    from rsup.supervisor.requests import waiting
+    from rsup.supervisor.requests.message.wait import awaiting
 
-    with waiting.awaiting(context, wait.timeout) as waiter:
+    with awaiting(context, wait.timeout) as waiter:
         messages = record(waiter.token)
         yield Sent(receipts=receipts.issue(store, messages, present, warnings, wait.timeout))
         yield from waiter.results(messages, wait.first)
@@ -154,9 +154,9 @@ def _audience(context: Context, to: To) -> Audience:
             raise RsupError(f"thread {thread.id} has no other member")
         return Audience(others, None)
     if to.create:
-        from rsup.supervisor.requests import creating
+        from rsup.supervisor.requests.message.create import start_missing
 
-        creating.start_missing(context, to.target, to.channel, to.every)
+        start_missing(context, to.target, to.channel, to.every)
     return address.resolve(store, caller, to.target, to.channel, to.every)
 
 

@@ -7,7 +7,7 @@ from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages import address, guards, notices, presence, receipts, roll
 from rsup.supervisor.messages.receipts import Receipt
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.requests.sending import admit, check_can_take
+from rsup.supervisor.requests.message.send import admit, check_can_take
 from rsup.supervisor.store import mail, peers
 from rsup.supervisor.store.mail import Gate, Message
 

@@ -8,7 +8,7 @@ from rsup.config.states import RESTING
 from rsup.supervisor.errors import StoreError
 from rsup.supervisor.messages import notices, presence, roll, watch
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.requests.outcomes import Answered, Result
+from rsup.supervisor.requests.message.outcomes import Answered, Result
 from rsup.supervisor.store import mail, peers, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message

@@ -1,0 +1,1 @@
+"""`rsup message`, with its verbs, and `rsup reply`."""

@@ -1,0 +1,75 @@
+"""`rsup peers`."""
+
+import time
+from typing import TypedDict
+
+from rsup.config.states import State
+from rsup.supervisor.messages import presence, roll
+from rsup.supervisor.requests.context import Context
+from rsup.supervisor.store import mail, peers
+
+EXITED_SHOWN_FOR = 3600  # unless it has mail waiting
+
+
+class PeerRow(TypedDict):
+    name: str
+    kind: str
+    state: State
+    since: float
+    draft: bool
+    queued: int
+    cwd: str
+    channel: str
+    title: str
+    pid: int | None
+    supervisor_pid: int | None
+    self: bool
+    attached: bool
+    registered: bool
+    aliases: list[str]
+    answering: bool
+    detail: str
+    fault: str
+    log: str | None
+    socket: str | None
+
+
+def list_peers(context: Context, *, everyone: bool = False) -> list[PeerRow]:
+    return look_at_peers(context, everyone)[0]
+
+
+def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict[str, presence.Presence]]:
+    """The rows of `rsup peers`, and the answers that they were made from."""
+    store, now = context.store, time.time()
+    found = roll.everyone(store)
+    waiting, names = mail.open_counts(store), peers.names(store)
+    shown = [
+        peer for peer in found if everyone or peer.id in waiting or (peer.ended_at or now) > now - EXITED_SHOWN_FOR
+    ]
+    present = presence.of_each(store.roster, shown)
+    rows: list[PeerRow] = [
+        {
+            "name": peer.name,
+            "kind": peer.kind,
+            "state": here.state,
+            "since": here.since,
+            "draft": here.draft,
+            "queued": waiting.get(peer.id, 0),
+            "cwd": peer.cwd,
+            "channel": peer.channel,
+            "title": here.title,
+            "pid": None if peer.ended_at else peer.pid,
+            "supervisor_pid": peer.supervisor_pid if peer.running else None,
+            "self": peer.id == context.caller.id,
+            "attached": here.attached,
+            "registered": peer.role == "registered",
+            "aliases": [name for name, peer_id in names.items() if peer_id == peer.id and name != peer.name],
+            "answering": here.answering,
+            "detail": here.detail,
+            "fault": here.fault,
+            "log": str(store.roster.files(peer.id).log) if peer.role == "agent" else None,
+            "socket": str(store.roster.files(peer.id).socket) if peer.running else None,
+        }
+        for peer, here in ((peer, present[peer.id]) for peer in shown)
+    ]
+    return rows, present

@@ -1,0 +1,60 @@
+"""`rsup status`."""
+
+from typing import TypedDict
+
+from rsup.supervisor.messages import receipts, survey, upkeep
+from rsup.supervisor.requests.context import Context
+from rsup.supervisor.requests.peers import PeerRow, look_at_peers
+from rsup.supervisor.store import counts, mail, peers
+from rsup.supervisor.store.schema import FORMAT
+
+MOST_EXPLAINED = 40
+MOST_FAILURES = 20
+
+
+class StoreFacts(TypedDict):
+    path: str
+    format: int
+    bytes: int
+
+
+class Undelivered(TypedDict):
+    message_id: str
+    sender: str
+    to: str
+    status: mail.Status
+    created_at: float
+    reason: str
+
+
+class RosterStatus(TypedDict):
+    store: StoreFacts
+    messages: dict[mail.Status, int]
+    supervisors: list[PeerRow]
+    undelivered: list[Undelivered]
+
+
+def roster_status(context: Context) -> RosterStatus:
+    store, (listed, present) = context.store, look_at_peers(context, everyone=False)
+    upkeep.sweep_if_free(store)
+    undelivered = [*mail.failures(store, MOST_FAILURES), *mail.all_open(store)]
+    explained = undelivered[-MOST_EXPLAINED:]
+    recipients = [peers.get(store, peer_id) for peer_id in {message.recipient_id for message in explained}]
+    worlds = {peer.id: survey.glance_at(store, peer, explained, present) for peer in recipients}
+    reasons = {message.id: receipts.standing(worlds[message.recipient_id], message)[0] for message in explained}
+    return {
+        "store": {"path": str(store.roster.store), "format": FORMAT, "bytes": store.roster.store.stat().st_size},
+        "messages": counts.by_status(store),
+        "supervisors": [peer for peer in listed if not peer["registered"]],
+        "undelivered": [
+            {
+                "message_id": m.id,
+                "sender": m.sender,
+                "to": m.recipient,
+                "status": m.status,
+                "created_at": m.created_at,
+                "reason": reasons.get(m.id, m.reason),
+            }
+            for m in undelivered
+        ],
+    }

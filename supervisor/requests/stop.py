@@ -1,0 +1,38 @@
+"""`rsup stop`."""
+
+from rsup.supervisor import processes
+from rsup.supervisor.errors import RsupError
+from rsup.supervisor.messages import address, roll
+from rsup.supervisor.requests.context import Context
+from rsup.supervisor.store import locks, peers
+from rsup.supervisor.wire import link
+
+STOP_PATIENCE = 8.0
+GRACE = 1.0
+
+
+def stop_agents(context: Context, *, names: tuple[str, ...] = ()) -> list[str]:
+    """End these agents, or with none named all of them. Returns their names."""
+    store = context.store
+    chosen = address.resolve(store, context.caller, ",".join(names)).peers if names else []
+    for peer in chosen:
+        address.require_running(peer)
+    running = roll.running(store)
+    chosen = chosen if names else running
+    others = {peer.supervisor_pid for peer in running}
+    doors = [store.roster.files(peer.id).door for peer in chosen]
+    doomed = processes.started_by(doors, [peer.supervisor_pid or 0 for peer in chosen], spare=others)
+    supervisors = {peer.id: processes.find([peer.supervisor_pid]) for peer in chosen}
+    answered = link.ask_each(store.roster, chosen, "stop", link.PATIENCE)
+    for peer_id in supervisors.keys() - answered:
+        processes.kill(supervisors[peer_id])
+    processes.wait_until(lambda: not any(locks.is_held(store.roster.files(p.id).lock) for p in chosen), STOP_PATIENCE)
+    processes.end(doomed | processes.started_by(doors, [], spare=others), GRACE)
+    # One whose terminal takes no output would wait for it for good.
+    lingering = set().union(*supervisors.values())
+    processes.wait_for(lingering, GRACE)
+    processes.kill(lingering)
+    processes.wait_for(lingering, GRACE)
+    if left := [peer.name for peer in chosen if roll.checked(store, peers.get(store, peer.id)).running]:
+        raise RsupError(f"could not stop {', '.join(left)}; see `rsup status`")
+    return [peer.name for peer in chosen]
