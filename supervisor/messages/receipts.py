@@ -37,13 +37,14 @@ def issue(
     sender's own deadline.
     """
     recipients = [peers.get(store, message.recipient_id) for message in messages]
-    awake = [peer for peer in recipients if peer.id not in known or known[peer.id].answering]
+    awake = [peer for peer in survey.involved(store, recipients) if peer.id not in known or known[peer.id].answering]
     patience = PATIENCE + (STOP_PATIENCE + PATIENCE) * (messages[0].mode == "interrupt")
     patience = min(patience, (within or patience) + presence.ANSWER_TIME)
     present = {**known, **presence.of_each(store.roster, awake, patience, deliver=True)}
     readable = messages[0].ready_at is not None and messages[0].ready_at <= time.time()
     if readable and any(peer.role == "user" for peer in recipients) and not messages[0].by_user:
-        presence.tell_user(store.roster, roll.running(store), f"{messages[0].sender} wrote to you: rsup inbox")
+        answering = [peer for peer in roll.running(store) if peer.id not in present or present[peer.id].answering]
+        presence.tell_user(store.roster, answering, f"{messages[0].sender} wrote to you: rsup inbox")
     return [_receipt(store, message, present, warnings) for message in messages]
 
 

@@ -1,7 +1,7 @@
 """Gathers what the gate decides on: a recipient's queue, and the peers that its conditions name."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rsup.supervisor.messages import gate, presence, roll
 from rsup.supervisor.messages.gate import Other, World
@@ -18,8 +18,16 @@ def watched_peers(store: Store, queue: Sequence[mail.Message]) -> dict[str, Peer
     return {name: roll.checked(store, peer) for name in names if (peer := peers.holder(store, name))}
 
 
-def world_of(store: Store, recipient: Peer, own: Presence) -> World:
-    return _world(store, recipient, own, mail.queue(store, recipient.id), {})
+def involved(store: Store, recipients: Sequence[Peer]) -> list[Peer]:
+    """These peers, and those that their mail waits for. Ask them all at once, so that stuck ones cost one wait."""
+    ids = {peer.id for peer in recipients}
+    watched = watched_peers(store, [message for message in mail.held(store) if message.recipient_id in ids])
+    return list({peer.id: peer for peer in (*watched.values(), *recipients)}.values())
+
+
+def world_of(store: Store, recipient: Peer, own: Presence, known: Mapping[str, Presence] | None = None) -> World:
+    """`known` has the answers, by peer id, of those that need not be asked again."""
+    return _world(store, recipient, own, mail.queue(store, recipient.id), dict(known or {}))
 
 
 def glance_at(store: Store, recipient: Peer, messages: Sequence[mail.Message], known: dict[str, Presence]) -> World:

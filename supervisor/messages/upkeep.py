@@ -26,21 +26,24 @@ def tell_if_stuck(store: Store, sender_id: str) -> float | None:
     if mail.first_unnoticed_at(store, sender_id) is None:
         return None
     now, patience = time.time(), settings.load().delivery.tell_sender_after
-    for message in mail.unnoticed(store, sender_id, now - patience):
-        _tell_stuck(store, message)
+    due = mail.unnoticed(store, sender_id, now - patience)
+    recipients = {peer_id: roll.checked(store, peers.get(store, peer_id)) for peer_id in {m.recipient_id for m in due}}
+    present = presence.of_each(store.roster, survey.involved(store, list(recipients.values())))
+    for message in due:
+        recipient = recipients[message.recipient_id]
+        _tell_stuck(store, message, survey.glance_at(store, recipient, [message], present))
     oldest = mail.first_unnoticed_at(store, sender_id)
     return None if oldest is None else oldest + patience if oldest + patience > now else now + 5
 
 
-def _tell_stuck(store: Store, message: Message) -> None:
-    recipient = roll.checked(store, peers.get(store, message.recipient_id))
-    row = gate.verdict(message, survey.world_of(store, recipient, presence.of(store.roster, recipient)))
+def _tell_stuck(store: Store, message: Message, world: gate.World) -> None:
+    row = gate.verdict(message, world)
     with store.writing():
         message = mail.get(store, message.id)
         if message.status != "queued" or message.noticed:
             return
         mail.mark(store, message.id, noticed=True)
-        if row and row.obstacle and recipient.role != "user":
+        if row and row.obstacle and world.recipient.role != "user":
             news = f"is still queued ({row.obstacle.reason}). Do not send it again. See: rsup message show {message.id}"
             notices.tell_sender(store, message, news, notices.STILL_QUEUED)
 

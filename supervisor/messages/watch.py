@@ -26,10 +26,10 @@ class Watch:
         wanted = {peer.id for peer in peers if peer.running}
         for peer_id in self._lifelines.keys() - wanted:
             self._lifelines.pop(peer_id).close()
-        for peer_id in wanted - self._lifelines.keys():
+        for peer_id, lifeline in link.connect_each(self._roster, wanted - self._lifelines.keys()).items():
+            self._lifelines[peer_id] = lifeline
             with suppress(Unreachable):
-                self._lifelines[peer_id] = link.connect(self._roster.files(peer_id))
-                link.request(self._lifelines[peer_id], "watch", {}, None)
+                link.request(lifeline, "watch", {}, None)
         return len(self._lifelines) == len(wanted)
 
     def descriptors(self) -> list[int]:

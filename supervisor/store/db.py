@@ -92,7 +92,7 @@ class Store:
             return
         with self._locked():
             self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            self.run("BEGIN IMMEDIATE")
+            self._begin()
             changes = self._db.total_changes
             try:
                 with locks.showing_progress(self._lock):
@@ -146,6 +146,20 @@ class Store:
             raise RsupError(f"no {table.removesuffix('s')} has the id {given}")
         return found[0]
 
+    def _begin(self) -> None:
+        """Every rsup takes the flock first, so whoever makes this wait is another program."""
+        self._wait_at_most(locks.patience_for(self.roster.store))
+        try:
+            self.run("BEGIN IMMEDIATE")
+        except StoreError:
+            locks.give_up_on(self.roster.store)
+            raise
+        finally:
+            self._wait_at_most(locks.PATIENCE)
+
+    def _wait_at_most(self, seconds: float) -> None:
+        self.run(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+
     def _ring_bells(self, changed: bool) -> None:
         with self._explained():
             for peer_id in self._to_ring:
@@ -168,7 +182,7 @@ class Store:
         found = None
         with suppress(StoreError):
             found = self._format()
-        self.run(f"PRAGMA busy_timeout = {locks.PATIENCE * 1000:.0f}")
+        self._wait_at_most(locks.PATIENCE)
         if found is not None:
             return found
         with self._locked():

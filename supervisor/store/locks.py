@@ -4,12 +4,25 @@ import fcntl
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PATIENCE = 1.2  # for one holder; the wait goes on while the lock changes hands, or its holder shows progress
 LONGEST_WAIT = 20.0
+REMEMBERED = 2.0  # for this long, a holder that was waited for in vain is not waited for again
+
+_given_up_at: dict[Hashable, float] = {}
+
+
+def patience_for(holder: Hashable) -> float:
+    """So that a command with many writes to make waits once, and not once for each."""
+    return 0 if time.monotonic() < _given_up_at.get(holder, -REMEMBERED) + REMEMBERED else PATIENCE
+
+
+def give_up_on(holder: Hashable) -> None:
+    if patience_for(holder):
+        _given_up_at[holder] = time.monotonic()
 
 
 def open_lock(path: Path) -> int:
@@ -27,12 +40,13 @@ def try_lock(lock: int, mode: int = fcntl.LOCK_EX) -> bool:
 def wait_for_lock(lock: int) -> bool:
     """Take the lock, unless one holder keeps it too long. Each holder touches the file, which shows progress."""
     began = progressed = time.monotonic()
-    holder, pause = 0, 0.0002
+    holder, pause = (0, 0), 0.0002
     while not try_lock(lock):
-        now, touched = time.monotonic(), os.fstat(lock).st_mtime_ns
-        if touched != holder:
-            holder, progressed = touched, now
-        if now - progressed > PATIENCE or now - began > LONGEST_WAIT:
+        now, file = time.monotonic(), os.fstat(lock)
+        if (file.st_ino, file.st_mtime_ns) != holder:
+            holder, progressed = (file.st_ino, file.st_mtime_ns), now
+        if now - progressed >= patience_for(holder) or now - began > LONGEST_WAIT:
+            give_up_on(holder)
             return False
         time.sleep(pause)
         pause = min(pause * 2, 0.008)

@@ -3,7 +3,7 @@
 import os
 import socket
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -33,11 +33,30 @@ def address(path: Path) -> Iterator[str]:
 
 
 def connect(files: PeerFiles) -> socket.socket:
-    """A non-blocking connection. A supervisor whose socket was deleted binds a new one when its bell rings."""
-    if not files.socket.exists() and bells.ring(files.bell):
-        deadline = time.monotonic() + REBIND_PATIENCE
-        while not files.socket.exists() and time.monotonic() < deadline:
-            time.sleep(0.005)
+    """A non-blocking connection."""
+    _have_bound([files])
+    return _connect(files)
+
+
+def connect_each(roster: Roster, peer_ids: Iterable[str]) -> dict[str, socket.socket]:
+    """Connections to those that take one, by peer id."""
+    files, connections = {peer_id: roster.files(peer_id) for peer_id in peer_ids}, {}
+    _have_bound(files.values())
+    for peer_id in files:
+        with suppress(Unreachable):
+            connections[peer_id] = _connect(files[peer_id])
+    return connections
+
+
+def _have_bound(peers: Iterable[PeerFiles]) -> None:
+    """A supervisor whose socket was deleted binds a new one when its bell rings."""
+    rung = [files for files in peers if not files.socket.exists() and bells.ring(files.bell)]
+    deadline = time.monotonic() + REBIND_PATIENCE
+    while not all(files.socket.exists() for files in rung) and time.monotonic() < deadline:
+        time.sleep(0.005)
+
+
+def _connect(files: PeerFiles) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
     connection.setblocking(False)
     try:
@@ -59,10 +78,10 @@ def ask_each(roster: Roster, peers: Sequence[Peer], op: str, patience: float, **
     deadline, answers = lines.deadline_in(patience), {}
     with ExitStack() as connections:
         readers = {}
-        for peer in peers:
+        for peer_id, connection in connect_each(roster, [peer.id for peer in peers]).items():
+            connections.enter_context(connection)
             with suppress(Unreachable):
-                connection = connections.enter_context(connect(roster.files(peer.id)))
-                readers[peer.id] = request(connection, op, arguments, deadline)
+                readers[peer_id] = request(connection, op, arguments, deadline)
         for peer_id, reader in readers.items():
             with suppress(RsupError):
                 answers[peer_id] = reader.answer(deadline)

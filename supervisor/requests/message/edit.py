@@ -4,7 +4,7 @@ import time
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.messages import address, guards, notices, presence, receipts, roll
+from rsup.supervisor.messages import address, guards, notices, presence, receipts, roll, survey
 from rsup.supervisor.messages.receipts import Receipt
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.requests.message.send import admit, check_can_take
@@ -55,15 +55,15 @@ def push_message(
     store = context.store
     recipient = roll.checked(store, peers.get(store, _queued(context, message_id).recipient_id))
     address.require_running(recipient)
-    present = presence.of(store.roster, recipient)
-    check_can_take(recipient, present, mode, wait=False, despite_dialog=True)
+    present = presence.of_each(store.roster, survey.involved(store, [recipient]))
+    check_can_take(recipient, present[recipient.id], mode, wait=False, despite_dialog=True)
     with store.writing():
         message = _queued(context, message_id)
         columns = _columns(context, message, Changes(not_before=0, force=force or None))
         columns |= {"mode": mode, "ready_at": time.time(), "announced": False}
         _drop_commands(context, message)
         message = mail.change(store, message, "pushed", f"{mode}, by {context.caller.name}", **columns)
-    return receipts.issue(store, [message], {recipient.id: present}, {})
+    return receipts.issue(store, [message], present, {})
 
 
 def requeue_message(context: Context, *, message_id: str, changes: Changes) -> list[Receipt]:

@@ -80,8 +80,8 @@ def show_message(context: Context, *, message_id: str) -> Shown:
     message = mail.find(store, message_id)
     delivery: Delivery | None = None
     if message.open:
-        present = presence.of(store.roster, recipient)
-        world = survey.world_of(store, recipient, present)
+        present = presence.of_each(store.roster, survey.involved(store, [recipient]))
+        world = survey.world_of(store, recipient, present[recipient.id], present)
         rows, (reason, remedy) = gate.check(message, world), receipts.standing(world, message)
         first = next((row.name for row in rows if row.obstacle), None) if message.status == "queued" else None
         delivery = {

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rsup.config.states import State
 from rsup.supervisor import durations, steps
 from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.messages import address, guards, notices, presence, receipts, roll
+from rsup.supervisor.messages import address, guards, notices, presence, receipts, roll, survey
 from rsup.supervisor.messages.address import Audience
 from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.requests.context import Context
@@ -70,7 +70,7 @@ def send_message(
         audience = audience._replace(peers=[peer for peer in audience.peers if peer.running] or audience.peers)
     present = {}
     if manner.mode != "parked" or wait.wanted or compact_above:
-        present = presence.of_each(store.roster, audience.peers)
+        present = presence.of_each(store.roster, survey.involved(store, audience.peers))
         despite_dialog = bool(manner.force or timing.not_before or audience.peers[1:])
         for peer in audience.peers:
             check_can_take(peer, present[peer.id], manner.mode, wait.wanted, despite_dialog)
