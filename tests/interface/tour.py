@@ -1,71 +1,30 @@
-"""Describes rsup's interface as lines of text, by reading its declarations and by using it.
+"""The part of rsup's interface that only its use shows, as lines of text: exit codes, JSON fields and requests."""
 
-released.txt holds the lines that the latest release gave. At a release, write it again with:
-
-    python -m tests.interface.facts > tests/interface/released.txt
-"""
-
+import asyncio
+import io
 import json
+import os
+import signal
 import socket
-import tempfile
-from contextlib import closing
-from enum import Enum
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import Literal, get_args, get_origin, get_type_hints
+from unittest import mock
 
-import click
+import psutil
+import pytest
 
-from rsup.config import settings
-from rsup.config.profile import Profile
-from rsup.supervisor.cli import queue, root
+from rsup.supervisor.cli import root
 from rsup.supervisor.errors import RsupError
+from rsup.supervisor.mcp import server
 from rsup.supervisor.wire import door, link
-from tests.support.team import Team
 
+RECORDING = Path(__file__).parents[1] / "recordings" / "gemini-login.cast"
+OWN_PROCESS = ("run", "resume", "stop", "register")  # they fork, set signals, or look at their parent
 LATER = 4_000_000_000.0
 EDITS = {"body": b"new", "gate": "any", "not_before": LATER, "force": False, "enter": True}
 SEND = {"body": b"hi", "target": "st2", "channel": "project", "every": True, "create": False, "mode": "parked"}
 SEND |= {"gate": "any", "not_before": LATER, "after": ["st1"], "when": ["st1 idle 1s"], "force": False, "enter": True}
 SEND |= {"prefix": True, "smart_compact": "70%", "wait": False, "timeout": 60.0, "first": False}
-
-
-def of_commands(command=root.rsup, path="rsup"):
-    yield f"command {path}"
-    for parameter in command.params:
-        if isinstance(parameter, click.Argument):
-            continue
-        form = "switch" if parameter.is_flag else "repeatable value" if parameter.multiple else "value"
-        for name in parameter.opts + parameter.secondary_opts:
-            yield f"flag {path} {name}: {form}"
-            yield from (f"flag {path} {name}: may be {choice}" for choice in getattr(parameter.type, "choices", ()))
-    below = queue.COMMANDS if path == "rsup message" else {}
-    if isinstance(command, click.Group):
-        context = click.Context(command)
-        below = {name: command.get_command(context, name) for name in command.list_commands(context)}
-    for name, subcommand in below.items():
-        yield from of_commands(subcommand, f"{path} {name}")
-
-
-def of_keys(kind, key):
-    """The keys of a settings or profile type, and the values that each takes."""
-    if hasattr(kind, "_fields"):
-        for name, field in get_type_hints(kind).items():
-            if name in kind._field_defaults:
-                yield f"{key}.{name}: optional"
-            yield from of_keys(field, f"{key}.{name}")
-    elif get_origin(kind) is Literal or (isinstance(kind, type) and issubclass(kind, Enum)):
-        yield from (f"{key}: may be {choice}" for choice in get_args(kind) or kind)
-    elif get_origin(kind) in (tuple, dict):
-        is_list = get_origin(kind) is tuple
-        yield from of_keys(get_args(kind)[0 if is_list else 1], key + ("[]" if is_list else ".*"))
-    elif type(None) in get_args(kind):
-        yield from of_keys(get_args(kind)[0], key)
-    else:
-        yield f"{key}: {kind.__name__}"
-
-
-def declared():
-    return {*of_commands(), *of_keys(settings.Settings, "settings"), *of_keys(Profile, "profile")}
 
 
 def shape(value, path):
@@ -90,19 +49,43 @@ class Tour:
 
     def command(self, line, *more):
         """`more` are the words that differ from run to run."""
-        done = self.team.run(*line.split(), *more)
-        self.facts.add(f"exit {line}: {done.returncode}")
-        texts = done.stdout.splitlines() if line.startswith("events") else [done.stdout]
+        code, printed = self._run(*line.split(), *map(str, more))
+        self.facts.add(f"exit {line}: {code}")
+        texts = printed.splitlines() if line.startswith("events") else [printed]
         values = [json.loads(text) for text in texts if text and "--json" in line]
         for value in values:
             self.facts.update(shape(value, f"json {line} "))
         return values[0] if values else None
 
-    def socket(self, op, **arguments):
-        with socket.socket(socket.AF_UNIX) as connection, link.address(Path(self.second.peer()["socket"])) as name:
+    def _run(self, *words):
+        """In this process where that can be, since starting one takes longer than most commands."""
+        if words[0] in OWN_PROCESS:
+            done = self.team.run(*words)
+            return done.returncode, done.stdout
+        with (
+            self._in_users_shell(),
+            redirect_stdout(io.StringIO()) as printed,
+            redirect_stderr(io.StringIO()),
+            pytest.raises(SystemExit) as end,
+        ):
+            root.run(list(words))
+        return int(end.value.code), printed.getvalue()
+
+    @contextmanager
+    def _in_users_shell(self):
+        with mock.patch.dict(os.environ, self.team.env, clear=True), chdir(self.team.project):
+            yield
+
+    @contextmanager
+    def _asking(self, op, **arguments):
+        with socket.socket(socket.AF_UNIX) as connection, link.address(self._socket) as name:
             connection.connect(name)
             connection.sendall(json.dumps({"version": 1, "op": op, **arguments}).encode() + b"\n")
-            answer = json.loads(connection.makefile("rb").readline())
+            yield connection.makefile("rb")
+
+    def socket(self, op, **arguments):
+        with self._asking(op, **arguments) as answers:
+            answer = json.loads(answers.readline())
         name = f"socket {op}({', '.join(arguments)})"
         self.facts.update({f"{name}: exit {answer.get('exit_code', 0)}", *shape(answer, f"{name} ")})
         return answer
@@ -118,8 +101,15 @@ class Tour:
 
     def run(self):
         self._door = Path(self.first.peer()["socket"]).with_name("door")
-        for part in (self._mail, self._threads, self._dialogs, self._door_requests, self._looks, self._ends):
-            part()
+        self._socket = Path(self.second.peer()["socket"])
+        self._mail()
+        self._waits()
+        self._threads()
+        self._dialogs()
+        self._door_requests()
+        self._looks()
+        self._set_up()
+        self._ends()
         return self.facts
 
     def _mail(self):
@@ -127,12 +117,29 @@ class Tour:
         self.command("message --json st2 {hold} --schedule 1h --after st1")
         for verb in ("edit --text new", "show", "status", "cancel", "requeue --schedule 1h", "steer", "interrupt"):
             if verb != "requeue --schedule 1h":
-                held = self.team.message("st2", "later", "--schedule", "1h")["message_id"]
+                held = self.command("message --json st2 later --schedule 1h")[0]["message_id"]
             self.command(f"message {verb} --json", held)
+        self.team.wait_status(held, "delivered")
+        self.command("message show --json", held)
+        self.command("message cancel --json msg_000000000000")
         for line in ("msg --json user note", "reply --json st1 thanks", "message list --json", "inbox --json"):
             self.command(line)
         for line in ("message nobody hi", "message st1", "message st1 hi --steer --interrupt", "nosuch"):
             self.command(line)
+
+    def _waits(self):
+        self.command("message --json st1,st2 hello --wait")
+        self.command("message --all --any standin hello --wait --no-from")
+        release = self.first.hold()
+        self.command("message --json st1 late --wait=0.1")
+        with self.team.popen("message", "st1", "late", "--wait") as waiting:
+            waiting.stderr.readline()
+            waiting.send_signal(signal.SIGINT)
+            self.facts.add(f"exit message --wait, at Ctrl-C: {waiting.wait()}")
+        self.door("read_inbox")
+        release()
+        self.command("message --json st1 --wait", "{fail 400}")
+        self.command("message --json st1 --on any --wait recover")
 
     def _threads(self):
         self._thread = self.command("thread create --json plan --with st1,st2")["thread_id"]
@@ -141,7 +148,7 @@ class Tour:
         self.command("threads --json")
 
     def _dialogs(self):
-        self.team.wait_status(self.team.message("st2", "first")["message_id"], "delivered")
+        self.command("message st2 first --wait")
         for ask, answer in (
             (lambda: self.command("send --json st2 {ask}"), lambda: self.command("answer --json st2 1")),
             (lambda: self.socket("send", text="{ask}", sender="user"), self._answer_by_socket),
@@ -174,6 +181,9 @@ class Tour:
         self.door("send", body=b"hi", target="st2", not_before=LATER)
         self.door("clear", target="st2", channel="project")
         self.door("read_inbox", thread=self._thread, peek=True)
+        self.team.configure("limits.agents_may_send_raw = true")
+        self.door("send_raw", text="allowed", name="st2")
+        self.team.configure("")
         self.door("create_thread", title="ours", members="st2")
         self.door("show_thread", thread=self._thread)
         for op in ("list_threads", "whoami", "list_names", "status", "nosuch"):
@@ -194,16 +204,12 @@ class Tour:
 
     def _looks(self):
         self.second.wait_free()
-        for line in ("peers", "status", "explain st2", "logs st2", "audit", "config show", "doctor"):
+        for line in ("peers", "status", "explain st2", "logs st2", "audit", "events --limit 500"):
             self.command(f"{line} --json")
-        for line in (
-            "events --json --limit 500",
-            "capture st2",
-            "config path",
-            "config get run.notify",
-            "config get nosuch",
-        ):
+        for line in ("capture st2", "wait st2 --until idle --json", "send --json --session st1 hi", "attach st2"):
             self.command(line)
+        variables = psutil.Process(self.first.peer()["pid"]).environ()
+        self.facts.update(f"variable {name}" for name in ("RSUP_NAME", "RSUP_DOOR", "RSUP_DB") if name in variables)
         self.socket("status", deliver_within=0.1)
         self.socket("explain")
         self.socket("capture", ansi=True, after=0, within=1)
@@ -211,16 +217,48 @@ class Tour:
         self.socket("attach", size=[24, 80, 0, 0], env={"TERM": "xterm"}, tty="", settings=[])
         self.socket("nosuch")
 
+    def _set_up(self):
+        for line in ("show --json", "path", "get run --json", "get nosuch", "set run.notify true", "set run.notify 3"):
+            self.command(f"config {line}")
+        self.command("config get run.notify --json")
+        for kind in ("gemini", "standin", "nosuch"):
+            self.command(f"profile test {kind}", RECORDING)
+        (self.team.root / "home" / ".codex").mkdir()
+        for line in ("setup --dry-run", "setup", "setup --remove", "--version", "--help", "--local peers"):
+            self.command(line)
+        with mock.patch.dict(self.team.env, PATH=""):  # or it would judge the agents that are installed
+            self.command("doctor --json")
+            self.team.configure("nosuch = 1")
+            self.command("doctor")
+            self.team.configure("")
+
+    def _tools(self):
+        tools = server.build(self.team.roster)
+        self.door("send", body=b"hi", target="editor")
+        calls = {
+            "peers": {},
+            "inbox": {},
+            "reply": {"text": "hi"},
+            "message": {"to": "st1", "text": "hi", "wait": True},
+        }
+        for name, arguments in calls.items():
+            with self._in_users_shell():
+                answer = asyncio.run(tools.call_tool(name, arguments))
+            self.facts.update(shape(answer.structured_content, f"tool {name} gives "))
+
     def _ends(self):
+        self.command("message --json st2 later --schedule 1h")
         self.command("message clear --json st2")
-        self.socket("stop")
+        with self._asking("watch") as answers:
+            self.socket("stop")
+            self.facts.add(f"socket watch(): ends with {answers.read()}")
         self.second.wait_state("exited")
-        for line in ("wait st2 --until idle", "retarget --json st2 --to st1", "unregister --json st2 --force"):
+        for line in ("wait st2 --until idle", "explain --json st2", "resume st1", "resume -d st2", "stop st2"):
             self.command(line)
-        for line in ("run -d no-such-program", "run -d /dev/null", "stop", "stop --all", "register --json editor"):
+        self.command("register --json editor")
+        self._tools()
+        for line in ("peers --all --json", "retarget --json st2 --to st1", "unregister --json st2 --force"):
             self.command(line)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, closing(Team(Path(folder))) as own_team:
-        print(*sorted(declared() | Tour(own_team).run()), sep="\n")
+        self.command("unregister editor --force")
+        for line in ("run -d no-such-program", "run -d /dev/null", "run false", "stop", "stop --all"):
+            self.command(line)
