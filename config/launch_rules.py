@@ -31,6 +31,8 @@ class Addition(NamedTuple):
     flag: str | None = None
     prefix: str = ""  # put before the flag's value
     value: Any = None
+    source: str | None = None  # a file beside the profile, whose text is the value as it stands
+    for_plugin: bool = False  # it serves the plugin route, and is left out when that is turned off
     format: Literal["text", "json", "toml"] = "text"
     own: str | None = None  # the user's setting that this would displace, and therefore includes
     default: Any = None  # stands for that setting where the user has none

@@ -35,10 +35,15 @@ def profiles_folder() -> Path:
     return config_folder() / "profiles"
 
 
+def profile_folders() -> tuple[Path, Path]:
+    """The bundled profiles, then the user's."""
+    return Path(__file__).with_name("profiles"), profiles_folder()
+
+
 def profile_files() -> dict[str, list[Path]]:
     """Each kind's files: the bundled one first, then the user's."""
     files: dict[str, list[Path]] = {}
-    for folder in (Path(__file__).with_name("profiles"), profiles_folder()):
+    for folder in profile_folders():
         for name in sorted(os.listdir(folder)) if folder.is_dir() else ():
             if name.endswith(".toml") and not name.startswith("."):
                 files.setdefault(name.removesuffix(".toml").lower(), []).append(folder / name)
@@ -100,6 +105,14 @@ class PeerFiles(NamedTuple):
     @property
     def launch(self) -> Path:
         return self.folder / "launch"
+
+    @property
+    def plugin_socket(self) -> Path:
+        return self.folder / "plugin"
+
+    @property
+    def plugin_address(self) -> Path:
+        return self.folder / "plugin-address"
 
 
 class Roster(NamedTuple):

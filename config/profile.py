@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rsup.config import paths, schema
 from rsup.config.launch_rules import Launch, Transcript
+from rsup.config.route_rules import Routes
 from rsup.config.screen_rules import Screen, Typing
 from rsup.config.setup_rules import Setup
 
@@ -20,6 +21,7 @@ class Profile(NamedTuple):
     tested_versions: tuple[str, ...] = ()
     screen: Screen | None = None
     typing: Typing = Typing()
+    routes: Routes = Routes()
     launch: Launch | None = None
     transcript: Transcript | None = None
     setup: Setup | None = None
@@ -38,7 +40,21 @@ def load(kind: str) -> Profile:
         raise schema.ConfigError(f"{files[-1]}: `commands` must name at least one program")
     if not re.fullmatch(r"[a-z][a-z0-9_-]*", loaded.prefix):  # or no message could be addressed to its agents
         raise schema.ConfigError(f"{files[-1]}: `prefix` must be in lower-case letters, not {loaded.prefix!r}")
+    if "typed" not in loaded.routes.order:
+        raise schema.ConfigError(f"{files[-1]}: `routes.order` must hold `typed`, which commands and --force need")
+    if "command" in loaded.routes.order and not loaded.routes.command:
+        raise schema.ConfigError(
+            f"{files[-1]}: `routes.order` holds `command`, so `routes.command` must say what to run"
+        )
     return loaded
+
+
+def read_source(name: str) -> str:
+    """A file that lies beside a profile, such as a plugin. The user's has precedence."""
+    for folder in reversed(paths.profile_folders()):
+        if (folder / name).exists():
+            return schema.read_text(folder / name)
+    raise schema.ConfigError(f"a profile names the source `{name}`; put that file in {paths.profiles_folder()}")
 
 
 def load_all() -> list[Profile]:

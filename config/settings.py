@@ -16,6 +16,8 @@ class Run(NamedTuple):
 
 
 class Delivery(NamedTuple):
+    route: Literal["auto", "typed"] = "auto"
+    pause_after_typing: float = 4.0
     pause_after_esc: float = 4.0
     tell_user_after: float = 30.0
     tell_sender_after: float = 120.0

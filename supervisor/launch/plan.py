@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from rsup.config.launch_rules import Addition, Launch, expand
 from rsup.config.paths import PeerFiles, make_private, project_of
-from rsup.config.profile import Profile
+from rsup.config.profile import Profile, read_source
 from rsup.supervisor.launch import arguments as command_line
 from rsup.supervisor.launch import shims
 from rsup.supervisor.launch.arguments import Argument
@@ -22,6 +22,7 @@ from rsup.supervisor.launch.instructions import ALLOWED_COMMANDS, instructions_f
 from rsup.supervisor.launch.own_settings import OwnSettings, join
 
 CHANGES = "RSUP_LAUNCH_CHANGES"  # JSON: each variable that a launch set, with its values before and after
+PLUGIN_ADDRESS = "RSUP_PLUGIN"  # names the file that holds the address of the plugin's socket
 EACH_COMMAND = "${command}"
 
 
@@ -40,6 +41,7 @@ def prepare(
     files: PeerFiles,
     resume: str | None = None,
     role: str | None = None,
+    plugin: bool = True,
 ) -> Plan:
     """`resume` is the conversation to go on with, or "" to start afresh without repeating the first prompt."""
     before = shims.off_path(_without_earlier_launch(env))
@@ -56,6 +58,8 @@ def prepare(
                 arguments = command_line.without_first_turn(launch, arguments)
             if resume:
                 arguments.insert(0, Argument(tuple(expand(word, {"id": resume}) for word in launch.resume)))
+            if not plugin:
+                launch = launch._replace(add={label: each for label, each in launch.add.items() if not each.for_plugin})
             added = _add(launch, arguments, before | _placeholders(name, role, cwd, files), files)
             plan = Plan(program + added.argv, plan.env | added.env, added.warnings)
     changes = {key: (before.get(key), value) for key, value in plan.env.items() if before.get(key) != value}
@@ -98,7 +102,7 @@ def _add(launch: Launch, arguments: Sequence[Argument], names: Mapping[str, str]
     flags: list[tuple[str, str | None]] = []
     env: dict[str, str] = {}
     warnings: list[str] = []
-    so_far: dict[str | None, Any] = {}  # several additions may extend one setting
+    so_far: dict[str | None, Any] = {}  # several additions may extend one setting, or one file
     for label, addition in launch.add.items():
         if addition.when and not addition.when.search(json.dumps(settings.table, default=str)):
             continue
@@ -106,14 +110,17 @@ def _add(launch: Launch, arguments: Sequence[Argument], names: Mapping[str, str]
         if keys and (reason := settings.unread.get(keys[0]) or settings.unread.get(None)):
             warnings.append(f"`launch.add.{label}` is left out, to keep your own setting: cannot read {reason}")
             continue
-        own = so_far.get(addition.own, settings.get(keys)) if keys else None
-        value = so_far[addition.own] = _value(addition, own, names)
+        target = addition.own or addition.file
+        own = so_far.get(target, settings.get(keys) if keys else None) if target else None
+        value = so_far[target] = read_source(addition.source) if addition.source else _value(addition, own, names)
+        if addition.for_plugin:
+            env[PLUGIN_ADDRESS] = str(files.plugin_address)
         if addition.file:
             path = _write(files.launch / addition.file, _text(addition, value), 0o600)
             env |= {addition.variable: str(path)} if addition.variable else {}
         elif addition.variable:
             env[addition.variable] = _text(addition, value)
-        elif addition.flag:
+        if addition.flag:
             items = value if isinstance(value, list) and addition.format == "text" else [value]
             flags += [(addition.flag, None if item is None else _text(addition, item)) for item in items]
     return Plan(command_line.with_flags(arguments, flags), env, tuple(warnings))
@@ -121,6 +128,8 @@ def _add(launch: Launch, arguments: Sequence[Argument], names: Mapping[str, str]
 
 def _value(addition: Addition, own: Any, names: Mapping[str, str]) -> Any:
     ours, theirs = _fill(addition.value, names), _fill(addition.default, names) if own is None else own
+    if isinstance(ours, list) and isinstance(theirs, str):  # a setting that takes one item, or a list of them
+        theirs = [theirs]
     return join(ours, theirs, addition.separator) if addition.first else join(theirs, ours, addition.separator)
 
 

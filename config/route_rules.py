@@ -1,0 +1,10 @@
+"""The part of a profile that says by which routes an agent takes mail. docs/routes.md describes every key."""
+
+from typing import Literal, NamedTuple
+
+RouteName = Literal["plugin", "typed", "command"]
+
+
+class Routes(NamedTuple):
+    order: tuple[RouteName, ...] = ("typed",)  # mail takes the first that has no obstacle
+    command: tuple[str, ...] = ()  # what the `command` route runs, with `${id}` and `${text}`
