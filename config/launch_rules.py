@@ -45,7 +45,9 @@ class Launch(NamedTuple):
     switches: tuple[str, ...] = ()  # flags that take no value
     variadic: tuple[str, ...] = ()  # flags that take every word up to the next flag
     aliases: dict[str, str] = {}  # noqa: RUF012
-    bypass: tuple[str, ...] = ()  # subcommands and flags that start no conversation here
+    bypass: tuple[str, ...] = ()  # subcommands and flags that start no conversation here, and get no additions
+    attaches: tuple[str, ...] = ()  # those among them that show a conversation which runs elsewhere
+    headless: tuple[str, ...] = ()  # subcommands and flags that answer one prompt and exit
     resume: tuple[str, ...] = ()
     once: tuple[str, ...] = ()  # flags that choose a conversation or give its first prompt
     positional_prompt: bool = True

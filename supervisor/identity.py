@@ -13,6 +13,7 @@ SHELL_FLAGS_WITH_VALUE = frozenset(
     {"--rcfile", "--init-file", "--init-command", "-C", "-o", "-eo", "-euo", "-O", "+o", "+O"}
 )
 LEADER_MARK = "--rsup-door"  # in a leader's arguments, followed by its agent's door
+STARTED_BY = "RSUP_STARTED_BY"  # in a leader's environment: the peer that started its agent, unless the user did
 
 
 def program(argv: Sequence[str]) -> str:
@@ -31,18 +32,27 @@ def _is_shell_option(pair: tuple[str, str]) -> bool:
 
 
 def door_of(pid: int) -> Path | None:
-    """The door of the agent that `pid` works for, or None for the user."""
+    """The door of the agent that `pid` works for, or None for the user.
+
+    The prompt of a shell that the user started under rsup is the user's. That of one that an agent started is not.
+    """
     above: list[Process] = []
     for process in system.ancestors(pid):
         if process.argv[4:5] == (LEADER_MARK,):
             at_prompt = above and all(is_interactive_shell(below.argv) for below in above)
-            return None if at_prompt else Path(process.argv[5])
+            return None if at_prompt and _started_by_user(process) else Path(process.argv[5])
         above.append(process)
     # A sandbox with its own process ids hides the leader. Its outermost process still has the agent's environment.
     for holder in [*(process.pid for process in reversed(above)), pid]:
         if door := system.environment(holder).get("RSUP_DOOR"):
             return Path(door)
     return None
+
+
+def _started_by_user(leader: Process) -> bool:
+    """Its supervisor chose the leader's environment, which nothing below it can change."""
+    env = system.environment(leader.pid)
+    return "RSUP_DOOR" in env and not env.get(STARTED_BY)
 
 
 def anchor(process: Process) -> str:

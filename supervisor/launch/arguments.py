@@ -5,7 +5,7 @@ A flag that the profile does not list is taken to have a value, so that no value
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from rsup.config.launch_rules import Launch
@@ -53,8 +53,20 @@ def parse(launch: Launch, words: Sequence[str]) -> Iterator[Argument]:
 
 
 def is_bypassed(launch: Launch, arguments: Sequence[Argument]) -> bool:
+    return _uses(arguments, launch.bypass)
+
+
+def is_conversation(profile: Profile | None, argv: Sequence[str]) -> bool:
+    """Whether this command line may bring up a composer, as `claude --version` and `claude -p` do not."""
+    if not (profile and (launch := profile.launch)):
+        return True
+    arguments = list(parse(launch, split_program(profile, argv)[1]))
+    return not _uses(arguments, {*launch.bypass, *launch.headless} - set(launch.attaches))
+
+
+def _uses(arguments: Sequence[Argument], words: Collection[str]) -> bool:
     subcommand = next((argument.words[0] for argument in arguments if argument.flag is None), None)
-    return subcommand in launch.bypass or any(argument.flag in launch.bypass for argument in arguments)
+    return subcommand in words or any(argument.flag in words for argument in arguments)
 
 
 def without_first_turn(launch: Launch, arguments: Sequence[Argument]) -> list[Argument]:
