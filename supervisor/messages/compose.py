@@ -1,23 +1,37 @@
-"""From claimed messages to the text that is pasted, staging the bodies that cannot be typed as they stand."""
+"""From claimed messages to the text that the agent gets, staging the bodies that cannot go as they stand."""
 
 import codecs
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from rsup.config.paths import make_private
 from rsup.config.screen_rules import Typing
 from rsup.supervisor.messages.labels import note_of, sender_of
-from rsup.supervisor.messages.line import make_line
+from rsup.supervisor.messages.line import Line, make_line, make_pointer, make_whole
 from rsup.supervisor.store import mail
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
 
-LONGEST_TURN = 3200  # characters typed for one backlog; the rest of it goes into one file
+LONGEST_TURN = 3200  # characters typed for one backlog
 
 
-def claim(store: Store, batch: Sequence[Message], rules: Typing) -> tuple[list[Message], str] | None:
+class Form(NamedTuple):
+    """How a route carries a batch."""
+
+    make: Callable[[str, str, bytes, Path, Typing], Line]
+    separator: str
+    longest_turn: int  # characters for one backlog; the rest of it goes into one file
+
+
+LINE = Form(make_line, " ", LONGEST_TURN)
+WHOLE = Form(make_whole, "\n\n", 100_000)
+POINTER = Form(make_pointer, "\n", LONGEST_TURN)
+
+
+def claim(store: Store, batch: Sequence[Message], rules: Typing, form: Form = LINE) -> tuple[list[Message], str] | None:
     """Claim the batch and make its text; None if any of it has changed since the gate saw it."""
     folder = make_private(store.roster.files(batch[0].recipient_id).staged)
     with store.writing(durable=False):  # a claim that a power cut undoes is a queued message again
@@ -26,15 +40,15 @@ def claim(store: Store, batch: Sequence[Message], rules: Typing) -> tuple[list[M
         claimed, typed, overflow = [], list[str](), list[str]()
         rest = folder / f"{batch[0].id}-backlog.txt"
         for message in batch:
-            line, file = _line(store, message, folder, rules)
-            fits = not typed or (not overflow and sum(map(len, typed)) + len(line) <= LONGEST_TURN)
+            line, file = _line(store, message, folder, rules, form)
+            fits = not typed or (not overflow and sum(map(len, typed)) + len(line) <= form.longest_turn)
             (typed if fits else overflow).append(line)
             file = file or (None if fits else str(rest))
             claimed.append(mail.advance(store, message, "claimed", path="staged" if file else "typed", file=file))
         if overflow:
             _stage(rest, "\n".join([*overflow, ""]).encode(errors="surrogateescape"))
             typed.append(f"[rsup] Read the {len(overflow)} later messages before you act; they are in {rest}")
-    return claimed, " ".join(typed)
+    return claimed, form.separator.join(typed)
 
 
 def announcement(batch: Sequence[Message]) -> str:
@@ -44,14 +58,14 @@ def announcement(batch: Sequence[Message]) -> str:
     return f"[rsup] {len(batch)} new message{'s' * (len(batch) > 1)} from {shown}. To read: rsup inbox"
 
 
-def _line(store: Store, message: Message, folder: Path, rules: Typing) -> tuple[str, str | None]:
+def _line(store: Store, message: Message, folder: Path, rules: Typing, form: Form) -> tuple[str, str | None]:
     if message.kind in mail.KEYBOARD_KINDS:
         return mail.text(store, message), None
     body, file = mail.content(store, message), folder / f"{message.id}.txt"
     # One line out of `echo` or an editor is still one line. Whatever is staged keeps every byte.
     bare = body.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n").removesuffix(b"\r")
     for candidate in (bare or body, body):
-        line = make_line(sender_of(message), note_of(message), candidate, file, rules)
+        line = form.make(sender_of(message), note_of(message), candidate, file, rules)
         if not line.stage:
             return line.text, None
     _stage(file, body)

@@ -1,4 +1,4 @@
-"""Makes the one line that is typed into an agent for a message.
+"""Makes the text that an agent gets for a message: one line to type, or another form for a route that needs no keys.
 
 No byte of a body acts as a key, passes for another sender's line, or is a hazard by the agent's profile. A short
 body with none of those is typed as it stands. Any other is staged, and the line has a defused preview and the
@@ -20,6 +20,7 @@ from rsup.vt.text import ELLIPSIS, graphemes, printable
 ALWAYS_SHORT = 700  # characters that are typed whatever the agent's paste limit, in several pastes if need be
 BYTES_PER_CHARACTER = 8  # room for 700 flags, or letters with their marks
 SHORTEST_PREVIEW = 80
+LARGEST_WHOLE = 32 * 1024  # bytes of a body that go into the prompt, where they need not be typed
 
 # What shows as nothing can hide text from the user, and agents drop some of it. Emoji and scripts need the rest.
 _INVISIBLE = re.compile(
@@ -55,7 +56,7 @@ class Line(NamedTuple):
 
 
 def make_line(sender: str, note: str, body: bytes, staged: Path, rules: Typing) -> Line:
-    head = (f"[{printable(sender)}] " if sender else "") + (f"({_defuse(note, rules)}) " if note else "")
+    head = _head(sender, note, rules)
     room = max(rules.paste_limit, ALWAYS_SHORT)
     start = body[: room * BYTES_PER_CHARACTER]
     whole = len(start) == len(body)
@@ -74,6 +75,25 @@ def make_line(sender: str, note: str, body: bytes, staged: Path, rules: Typing) 
     return Line(f"{head}{_defuse(preview, rules)}{ELLIPSIS} — full{where}", stage=True)
 
 
+def make_whole(sender: str, note: str, body: bytes, staged: Path, rules: Typing) -> Line:
+    """The body with its lines and its hazards, for a route on which the agent takes text as no more than text."""
+    if len(body) > LARGEST_WHOLE:
+        return make_line(sender, note, body, staged, rules)
+    head, text = _head(sender, note, rules), body.decode(errors="replace")
+    safe = _unmask("\r\n".join(printable(part, keep_lines=True) for part in text.split("\r\n")))
+    if not head and _BAD_START.match(safe):
+        head = "(text) "
+    elif safe.encode() == body and safe == safe.rstrip(" \t"):  # agents trim a prompt
+        return Line(head + safe, stage=False)
+    return Line(f"{head}{safe.rstrip()} — exact text ({len(body)} bytes) in {_spell(staged, rules)}", stage=True)
+
+
+def make_pointer(sender: str, note: str, body: bytes, staged: Path, rules: Typing) -> Line:
+    """No part of the body, for a route that other users can read, such as a command's arguments."""
+    where = f"full text ({len(body)} bytes) in {_spell(staged, rules)}"
+    return Line(f"{_head(sender, note, rules)}{ELLIPSIS} — {where}", stage=True)
+
+
 def pastes(line: str, limit: int) -> list[str]:
     """`line` in pieces that the agent neither folds, trims nor takes for anything but text."""
     pieces = []
@@ -85,6 +105,10 @@ def pastes(line: str, limit: int) -> list[str]:
         pieces.append(line[:cut])
         line = line[cut:]
     return [*pieces, line] if line else pieces
+
+
+def _head(sender: str, note: str, rules: Typing) -> str:
+    return (f"[{printable(sender)}] " if sender else "") + (f"({_defuse(note, rules)}) " if note else "")
 
 
 def _cuts_safely(left: str, right: str) -> bool:
@@ -114,11 +138,16 @@ def _is_short(head: str, text: str, limit: int) -> bool:
 
 def _defuse(text: str, rules: Typing) -> str:
     """`text` on one line, still readable, and acting as nothing. Safe text comes back unchanged."""
-    text = _INVISIBLE.sub(lambda match: (match["needed"] or "").removesuffix(match["surplus"] or ""), printable(text))
-    text = _BRACKETED.sub(lambda match: f"[quoted:{match[1]}]" if _names_a_sender(match[1]) else match[0], text)
+    text = _unmask(printable(text))
     for pattern, shown in _hazards(rules):
         text = pattern.sub(lambda match: match[0] if _is_harmless(match, rules) else match.expand(shown), text)
     return text
+
+
+def _unmask(text: str) -> str:
+    """`text` with nothing hidden in it, and no label that would pass for a sender's."""
+    text = _INVISIBLE.sub(lambda match: (match["needed"] or "").removesuffix(match["surplus"] or ""), text)
+    return _BRACKETED.sub(lambda match: f"[quoted:{match[1]}]" if _names_a_sender(match[1]) else match[0], text)
 
 
 def _names_a_sender(label: str) -> bool:
