@@ -17,7 +17,7 @@ class Layer(NamedTuple):
     file: str | None = None
     variable: str | None = None
     flags: tuple[str, ...] = ()
-    format: Literal["text", "list", "json", "toml"] = "text"
+    format: Literal["text", "list", "switch", "json", "toml"] = "text"
     key: str | None = None  # where its content goes among the settings; at the top if not given
     joins: bool = False  # its lists and texts extend those of the layers before it, and do not replace them
     only_if: tuple[str, ...] = ()  # the keys of a setting, then the value that it must have

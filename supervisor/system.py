@@ -1,11 +1,12 @@
 """What differs between Linux and macOS: looking at processes, and at who is on a socket.
 
 Linux reads /proc directly, because importing psutil would add a fifth to the time of every short command.
-A process that is gone, or is another user's, reads as absent.
+A process that is gone reads as absent. What the system hides of one, such as another user's, reads as empty.
 """
 
 import os
 import socket
+import stat
 import struct
 import sys
 from collections.abc import Iterator
@@ -41,7 +42,31 @@ if sys.platform == "linux":
             return dict(pair.partition("=")[::2] for pair in _read(pid, "environ").split("\0"))
         return {}
 
-    def children(pid: int) -> list[int]:
+    def is_stopped(pid: int) -> bool:
+        with suppress(OSError):
+            return _read(pid, "stat").rpartition(")")[2].split()[0] in ("T", "t")
+        return False
+
+    def pids() -> list[int]:
+        return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+    def files_written(pid: int) -> list[str]:
+        """The files that it has open for writing."""
+        found = []
+        with suppress(OSError):
+            for link in os.scandir(f"/proc/{pid}/fd"):
+                with suppress(OSError):
+                    if link.stat(follow_symlinks=False).st_mode & stat.S_IWUSR and link.is_file():
+                        found.append(os.readlink(link))
+        return found
+
+    def _below(pid: int) -> list[int]:
+        found = _children(pid)
+        for child in found:
+            found += _children(child)
+        return found
+
+    def _children(pid: int) -> list[int]:
         found: list[int] = []
         with suppress(OSError):
             for thread in os.listdir(f"/proc/{pid}/task"):
@@ -58,29 +83,51 @@ else:
     import psutil
 
     SOL_LOCAL, LOCAL_PEERCRED, LOCAL_PEERPID, XUCRED_SIZE = 0, 1, 2, 76  # <sys/un.h>, <sys/ucred.h>
+    UNREADABLE = (OSError, psutil.Error, SystemError)  # psutil 7.2 lets the last out of `cmdline` and `environ`
 
     def process(pid: int) -> Process | None:
-        with suppress(OSError, psutil.Error):
-            found = psutil.Process(pid)
-            return Process(
-                pid, found.ppid(), os.getpgid(pid), str(found.create_time()), tuple(found.cmdline()) or ("",)
-            )
+        with suppress(*UNREADABLE):
+            found, argv = psutil.Process(pid), []
+            with suppress(*UNREADABLE):  # root's `login` leads each terminal's session
+                argv = found.cmdline()
+            if found.status() != psutil.STATUS_ZOMBIE:
+                # The hash is of the pid and the start. Unlike `create_time`, it stays when the clock is set.
+                return Process(pid, found.ppid(), os.getpgid(pid), str(hash(found)), tuple(argv) or ("",))
         return None
 
     def environment(pid: int) -> dict[str, str]:
-        with suppress(OSError, psutil.Error):
+        """macOS hides that of Apple's own programs, such as /bin/sh."""
+        with suppress(*UNREADABLE):
             return psutil.Process(pid).environ()
         return {}
 
-    def children(pid: int) -> list[int]:
-        with suppress(psutil.Error):
-            return [child.pid for child in psutil.Process(pid).children()]
+    def is_stopped(pid: int) -> bool:
+        with suppress(*UNREADABLE):
+            return psutil.Process(pid).status() == psutil.STATUS_STOPPED
+        return False
+
+    def pids() -> list[int]:
+        return psutil.pids()
+
+    def files_written(pid: int) -> list[str]:
+        """Every file that it has open, since macOS does not tell psutil the mode."""
+        with suppress(*UNREADABLE):
+            return [file.path for file in psutil.Process(pid).open_files()]
+        return []
+
+    def _below(pid: int) -> list[int]:
+        """In one call, because each call of `children` walks the whole table of processes."""
+        with suppress(*UNREADABLE):
+            return [child.pid for child in psutil.Process(pid).children(recursive=True)]
         return []
 
     def socket_caller(connection: socket.socket) -> tuple[int, int]:
-        """The uid and the pid at the other end."""
-        _, uid = struct.unpack_from("II", connection.getsockopt(SOL_LOCAL, LOCAL_PEERCRED, XUCRED_SIZE))
-        return uid, connection.getsockopt(SOL_LOCAL, LOCAL_PEERPID)
+        """The uid and the pid at the other end. Raises ConnectionError if the caller has already closed."""
+        try:
+            _, uid = struct.unpack_from("II", connection.getsockopt(SOL_LOCAL, LOCAL_PEERCRED, XUCRED_SIZE))
+            return uid, connection.getsockopt(SOL_LOCAL, LOCAL_PEERPID)
+        except OSError as error:
+            raise ConnectionError(error.errno, error.strerror) from None
 
 
 def ancestors(pid: int) -> Iterator[Process]:
@@ -91,8 +138,5 @@ def ancestors(pid: int) -> Iterator[Process]:
 
 
 def descendants(pid: int) -> list[Process]:
-    """The processes below `pid`, nearest first."""
-    pids = children(pid)
-    for child in pids:
-        pids += children(child)
-    return [found for found in map(process, pids) if found]
+    """The processes below `pid`, each before its own children."""
+    return [found for found in map(process, _below(pid)) if found]

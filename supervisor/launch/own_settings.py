@@ -65,7 +65,10 @@ def _contents(layer: Layer, arguments: Sequence[Argument], names: Mapping[str, s
         return [_parse(layer, path.read_text(encoding="utf-8-sig"))] if path.exists() else []
     if layer.variable:
         return [_parse(layer, text)] if (text := names.get(layer.variable)) else []
-    values = [argument.value for argument in arguments if argument.flag in layer.flags and argument.value is not None]
+    given = [argument for argument in arguments if argument.flag in layer.flags]
+    if layer.format == "switch":
+        return [True] if given else []
+    values = [argument.value for argument in given if argument.value is not None]
     if layer.format == "list":
         return [[item for value in values for item in value.split(",")]] if values else []
     return [_assignment(value) if layer.format == "toml" else _parse(layer, value) for value in values]

@@ -49,6 +49,7 @@ def lead(pipe: int, argv: list[str]) -> None:
     signal.signal(signal.SIGALRM, lambda *_: quietly(os.killpg, agent, signal.SIGKILL))
     quietly(os.setpgid, agent, agent)
     quietly(os.write, pipe, b"%d\n" % agent)
+    signal.signal(signal.SIGCONT, lambda *_: quietly(os.write, pipe, b"continued\n"))
     while True:
         status = os.waitpid(agent, os.WUNTRACED | os.WCONTINUED)[1]
         if os.WIFEXITED(status) or os.WIFSIGNALED(status):

@@ -28,7 +28,7 @@ class Agent:
     ) -> None:
         """`like` describes the user's terminal, whose settings the PTY gets. `fds` stay open in the agent."""
         self.size = size
-        self.stopped = False
+        self._stopped = False
         self._space = memoryview(bytearray(LONGEST_CHUNK))  # os.read would leave holes in the heap during a flood
         self.status: int | None = None  # once it has ended; minus a signal's number if that ended it
         self.news, reporting = os.pipe()
@@ -61,6 +61,12 @@ class Agent:
         self._news = lines.Reader(self.news)
         self.pid = int(self._news.line(None))
 
+    @property
+    def stopped(self) -> bool:
+        """Only the process can tell that it runs again: on macOS, its parent is not woken for that."""
+        self._stopped = self._stopped and system.is_stopped(self.pid)
+        return self._stopped
+
     def read(self) -> bytes | None:
         """The output that is ready; None once no process has the terminal open."""
         space, filled = self._space, 0
@@ -84,7 +90,7 @@ class Agent:
         except Unreachable:
             self.signal(signal.SIGKILL)  # its leader was killed, and nothing can follow it without one
             report = b"%d" % -signal.SIGKILL
-        self.stopped = report == b"stopped"
+        self._stopped |= report == b"stopped"
         if report not in (b"stopped", b"continued"):
             self.status = int(report)
         return True
@@ -103,6 +109,8 @@ class Agent:
         if self.status is None:
             with suppress(OSError):
                 os.killpg(self.pid, number)
+                if number == signal.SIGCONT:
+                    os.kill(self.leader_pid, number)  # which it reports, on macOS too
 
     def hang_up(self) -> None:
         """As when a terminal closes. The leader kills an agent that is still there after a few seconds."""

@@ -13,9 +13,8 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-import psutil
-
 from rsup.config.launch_rules import Transcript, expand
+from rsup.supervisor import system
 from rsup.supervisor.state.transcript_rules import values
 
 LONGEST_LINE = 64 << 20
@@ -98,12 +97,10 @@ class Open(Source):
     def _paths(self, pids: Sequence[int]) -> Sequence[str]:
         pattern = expand(self._rules.path, self._literal)
         for pid in pids:
-            with contextlib.suppress(psutil.Error, OSError):
-                held = [file for file in psutil.Process(pid).open_files() if fnmatchcase(file.path, pattern)]
-                # A picker of past conversations opens other agents' files, to read. macOS does not tell the mode.
-                if written := [file.path for file in held if getattr(file, "mode", "") != "r"]:
-                    self._written = written
-                    break
+            # A picker of past conversations opens other agents' files, to read.
+            if written := [path for path in system.files_written(pid) if fnmatchcase(path, pattern)]:
+                self._written = written
+                break
         return self._written  # after its exit too, for its last words
 
 

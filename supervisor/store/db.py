@@ -63,6 +63,7 @@ class Store:
                 check_same_thread=False,
             )
         try:
+            self.run("PRAGMA fullfsync = ON")  # on macOS, a plain fsync does not reach the disk
             if (found := self._format_at_open()) < FORMAT:
                 self._migrate()
             elif found > FORMAT and not or_newer:

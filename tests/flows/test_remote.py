@@ -1,7 +1,9 @@
 """Looking at agents and acting on them from outside: capture, asks, answer, wait, events, stop and --create."""
 
 import json
+import shlex
 import signal
+import sys
 
 import psutil
 
@@ -67,10 +69,15 @@ def test_only_the_dialog_that_was_shown_is_answered_and_only_once(team):
     assert agent.answers() == ["No", "Yes"]
 
 
+# macOS has no `setsid` command, and hides the environment of its own `sleep`.
+DETACHING = "import os, time; os.setsid(); time.sleep(100)"
+DETACHED = shlex.join([sys.executable, "-c", DETACHING])
+
+
 def test_stop_is_polite_then_firm_and_leaves_no_process(team):
     said = team.path("said")
-    polite = f"trap 'echo goodbye >{said}; exit' TERM; (setsid sleep 100 &); env -i sleep 100 & wait"
-    stubborn = "trap '' TERM HUP; setsid sleep 100 & sleep 100"
+    polite = f"trap 'echo goodbye >{said}; exit' TERM; ({DETACHED} &); env -i sleep 100 & wait"
+    stubborn = f"trap '' TERM HUP; {DETACHED} & sleep 100"
     for name, script in (("polite", polite), ("stubborn", stubborn), ("frozen", "sleep 100; :"), ("spared", "cat")):
         team.ok("run", "-d", "--name", name, "sh", "-c", script)
     peers = {peer["name"]: peer for peer in team.json("peers")}
@@ -84,8 +91,9 @@ def test_stop_is_polite_then_firm_and_leaves_no_process(team):
 
     def started():
         found = set().union(*map(processes_of, ("polite", "stubborn", "frozen")))
-        sleeps = {process for process in psutil.process_iter(["name"]) if process.info["name"] == "sleep"}
-        return found if len(found & sleeps) == 5 else None
+        commands = {process: process.info["cmdline"] or [""] for process in psutil.process_iter(["cmdline"])}
+        sleeps = [process for process in found if commands.get(process, [""])[-1] in ("100", DETACHING)]
+        return found if len(sleeps) == 5 else None
 
     doomed = until(started)
     team.freeze(peers["frozen"]["supervisor_pid"])
@@ -97,7 +105,7 @@ def test_stop_is_polite_then_firm_and_leaves_no_process(team):
 
 
 def test_stop_all_finishes_from_a_shell_that_it_ends(team):
-    team.ok("run", "-d", "sh", "-c", f"(setsid sh -c 'echo $$ >{(file := team.path('pid'))}; exec sleep 100' &); cat")
+    team.ok("run", "-d", "sh", "-c", f"({DETACHED} & echo $! >{(file := team.path('pid'))}); cat")
     shell = team.terminal(RSUP, "run", "sh", "-i", env={"PS1": "prompt$ "})
     shell.wait("prompt")
     loose = int(until(lambda: file.exists() and file.read_text()))

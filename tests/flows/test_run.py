@@ -134,6 +134,27 @@ def test_suspending_cleans_up_holds_mail_and_fg_restores(team, how):
     assert modes_of(shell).undo() == before.undo() != Modes().undo()
 
 
+def test_an_agent_that_is_continued_from_outside_gets_its_mail(team):
+    agent = team.start(detached=True)
+    pid = agent.peer()["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    agent.wait_state("shell")
+    team.message("st1", "later")
+    for number in (signal.SIGCONT, signal.SIGWINCH):  # an agent repaints as it continues
+        os.kill(pid, number)
+    assert agent.wait_prompts(1) == ["[user] later"]
+
+
+def test_a_caller_that_gave_up_leaves_no_fault(team):
+    agent = team.start(detached=True)
+    supervisor = agent.peer()["supervisor_pid"]
+    team.freeze(supervisor)
+    assert not agent.status().answering
+    os.kill(supervisor, signal.SIGCONT)
+    agent.wait_state("idle")
+    assert agent.status().fault == ""
+
+
 def test_closing_the_terminal_ends_even_an_agent_that_ignores_it(team):
     terminal = team.terminal(RSUP, "run", "sh", "-c", "trap '' HUP; echo ready; exec sleep 60")
     terminal.wait("ready")

@@ -9,6 +9,7 @@ import pytest
 
 from rsup.config import profile as profiles
 from rsup.config.paths import PeerFiles
+from rsup.supervisor.launch import own_settings
 from rsup.supervisor.launch.instructions import INSTRUCTIONS
 from rsup.supervisor.launch.plan import CHANGES, prepare
 
@@ -122,14 +123,37 @@ def test_what_would_displace_an_unreadable_setting_is_left_out_with_a_warning(la
     assert "`launch.add.instructions` is left out" in plan.warnings[0] and "config.toml" in plan.warnings[0]
 
 
-def test_gemini_keeps_the_users_policies_and_trusts_only_two_more_folders(launch, tmp_path):
+def test_gemini_keeps_the_users_policies_and_trusts_only_three_more_folders(launch, tmp_path):
     plan, files = launch("gemini", own={".gemini/trustedFolders.json": '{"/bad": "DO_NOT_TRUST"}'})
     assert {f"--policy={tmp_path}/.gemini/policies", f"--policy={files.launch}/policy.toml"} <= set(plan.argv)
     assert json.loads(Path(plan.env["GEMINI_CLI_TRUSTED_FOLDERS_PATH"]).read_text()) == {
         "/bad": "DO_NOT_TRUST",
         f"{files.launch}/context": "TRUST_FOLDER",
         str(files.staged): "TRUST_FOLDER",
+        str(files.door): "TRUST_FOLDER",
     }
+
+
+@pytest.mark.parametrize(
+    ("words", "given", "sandboxed"),
+    [
+        ([], {}, False),
+        ([], {"env": {"GEMINI_SANDBOX": "false"}}, False),
+        (["-s"], {}, True),
+        ([], {"env": {"GEMINI_SANDBOX": "sandbox-exec"}}, True),
+        ([], {"own": {".gemini/settings.json": '{"tools": {"sandbox": true}}'}}, True),
+    ],
+)
+def test_gemini_may_write_in_its_door_when_it_has_a_sandbox(launch, words, given, sandboxed):
+    plan, files = launch("gemini", *words, **given)
+    assert (f"--include-directories={files.door}" in plan.argv) == sandboxed
+
+
+def test_geminis_system_settings_are_read_from_where_macos_has_them(launch, tmp_path, monkeypatch):
+    place, own = Path("/Library/Application Support/GeminiCli/settings.json"), tmp_path / "system.json"
+    own.write_text('{"policyPaths": ["/corporate"]}')
+    monkeypatch.setattr(own_settings, "Path", lambda text: own if Path(text) == place else Path(text))
+    assert "--policy=/corporate" in launch("gemini")[0].argv
 
 
 def test_opencode_keeps_the_users_variables(launch):

@@ -181,6 +181,8 @@ class Team:
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",
         }
+        if "PYTHONPATH" in os.environ:  # see tests/support/macos/
+            self.env["PYTHONPATH"] = os.environ["PYTHONPATH"]
         self._terminals, self._sandboxes, self._paths = [], [], 0
 
     @property
