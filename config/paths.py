@@ -6,6 +6,8 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
+from rsup.config import projects
+
 STORE_NAME = "rsup.db"
 
 
@@ -51,18 +53,21 @@ def profile_files() -> dict[str, list[Path]]:
 
 
 def project_of(folder: Path) -> Path:
-    """The git repository or worktree that holds `folder`, else the folder itself."""
+    """The git repository or worktree that holds `folder`, else the nearest folder with a team file, else itself."""
     folder = folder.resolve()
-    return next((above for above in (folder, *folder.parents) if _is_repository(above)), folder)
+    for is_root in (_is_repository, _has_team_file):
+        if root := next(filter(is_root, (folder, *folder.parents)), None):
+            return root
+    return folder
+
+
+def _has_team_file(folder: Path) -> bool:
+    return os.path.isfile(folder / projects.TEAM_FILE)
 
 
 def _is_repository(folder: Path) -> bool:
     """An empty `.git` is none: a sandbox that was killed leaves one in each folder that it could write to."""
     return os.path.isfile(folder / ".git") or os.path.exists(folder / ".git" / "HEAD")
-
-
-def channel_of(folder: Path) -> str:
-    return project_of(folder).name or "/"
 
 
 def make_private(folder: Path) -> Path:
@@ -125,7 +130,7 @@ class Roster(NamedTuple):
         """The roster that `--db` or `--local` names, else the inherited one, else the user's."""
         if local:
             # Not in the project itself, where a sandboxed agent could write to it.
-            project = project_of(Path.cwd())
+            project = projects.home_of(project_of(Path.cwd()))
             db = state_folder() / "local" / f"{project.name[:40]}-{zlib.crc32(bytes(project)):08x}" / STORE_NAME
         chosen = db or os.environ.get("RSUP_DB") or state_folder() / STORE_NAME
         return cls(Path(chosen).expanduser().resolve())

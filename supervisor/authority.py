@@ -62,6 +62,10 @@ RIGHTS = {
     "run": LOCAL,
     "resume": NOT_AGENTS,
     "stop": USER,
+    "restart": USER,
+    "init": LOCAL,
+    "up": USER,
+    "down": USER,
     "demo": NOT_AGENTS,
     # Settings
     "config show": LOCAL,

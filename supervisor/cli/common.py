@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import click
@@ -85,12 +86,9 @@ def parsed_by(parse: Callable[[str], Any]) -> Callable[[click.Context, click.Par
 timeout_option = click.option(
     "--timeout", metavar="DURATION", callback=parsed_by(durations.parse), help="Give up after this long, and exit 124."
 )
-own_channel_option = click.option(
-    "--channel",
-    metavar="NAME",
-    callback=parsed_by(lambda name: name.removeprefix("#")),
-    help="Its channel, if not this project's.",
-)
+_channel_option = partial(click.option, "--channel", metavar="NAME", callback=parsed_by(lambda name: name.lstrip("#")))
+own_channel_option = _channel_option(help="Its channel, if not this project's.")
+only_channel_option = _channel_option(help="Only the agents in that channel.")
 
 
 def complete_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

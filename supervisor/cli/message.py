@@ -53,7 +53,14 @@ worktree_option = click.option(
 def chosen_channel(channel: str | None, worktree: Path | None) -> str | None:
     if channel and worktree:
         raise UsageError("--channel cannot be combined with --worktree")
-    return paths.channel_of(worktree) if worktree else channel and channel.removeprefix("#")
+    if not worktree:
+        return channel and channel.removeprefix("#")
+    from rsup.supervisor.requests.peers import channel_of
+
+    try:
+        return caller().call(channel_of, folder=str(worktree.resolve()))
+    except UsageError:  # the first release's supervisors lack that request, and name a channel after its folder
+        return paths.project_of(worktree).name
 
 
 def _complete_target(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

@@ -5,14 +5,26 @@ import time
 import click
 
 from rsup.supervisor import durations
-from rsup.supervisor.cli.common import caller, home_as_tilde, json_option, say, say_json, say_table
+from rsup.supervisor.cli.common import (
+    caller,
+    home_as_tilde,
+    json_option,
+    one_line,
+    only_channel_option,
+    say,
+    say_json,
+    say_table,
+)
 from rsup.supervisor.requests.peers import PeerRow, list_peers
+
+ROLE_WIDTH = 100  # `--json` has the whole
 
 
 @click.command()
 @click.option("--all", "everyone", is_flag=True, help="Also those that exited over an hour ago.")
+@only_channel_option
 @json_option
-def peers(everyone: bool, as_json: bool) -> None:
+def peers(everyone: bool, channel: str | None, as_json: bool) -> None:
     """List the agents and what each is doing.
 
     \b
@@ -20,18 +32,37 @@ def peers(everyone: bool, as_json: bool) -> None:
       rsup peers --json | jq -r '.[] | select(.state == "idle") | .name'
     """
     rows = caller().call(list_peers, everyone=everyone)
+    rows = [row for row in rows if channel is None or row["channel"].lower() == channel.lower()]
     if as_json:
         return say_json(rows)
+    if not rows and channel:
+        return say(f"No peers in channel {channel}.")
     if not rows:
         return say("No peers. Start one with `rsup run claude`, or see `rsup demo`.")
-    say_table([("NAME", "KIND", "STATE", "FOR", "QUEUED", "FOLDER", "TITLE"), *map(_cells, rows)])
+    telling = {
+        "CHANNEL": len({row["channel"] for row in rows}) > 1,
+        "BRANCH": len({row.get("worktree") for row in rows}) > len({row.get("project") for row in rows}),
+        "ROLE": any(row.get("role") for row in rows),
+    }
+    table = [_cells(row) for row in rows]
+    heads = [head for head in table[0] if telling.get(head, True)]
+    say_table([heads, *([cells[head] for head in heads] for cells in table)])
     for row in rows:
         if trouble := row["fault"] or ("" if row["answering"] else row["detail"]):
             say(f"{row['name']}: {trouble}; see `rsup status`", err=True)
     return None
 
 
-def _cells(row: PeerRow) -> tuple[object, ...]:
-    name = ",".join([row["name"], *row["aliases"]]) + " (you)" * row["self"]
-    state, age = row["state"] + "+draft" * row["draft"], durations.brief(time.time() - row["since"])
-    return name, row["kind"], state, age, row["queued"], home_as_tilde(row["cwd"]), row["title"]
+def _cells(row: PeerRow) -> dict[str, object]:
+    return {
+        "NAME": ",".join([row["name"], *row["aliases"]]) + " (you)" * row["self"],
+        "CHANNEL": row["channel"],
+        "KIND": row["kind"],
+        "STATE": row["state"] + "+draft" * row["draft"],
+        "FOR": durations.brief(time.time() - row["since"]),
+        "QUEUED": row["queued"],
+        "BRANCH": row.get("branch") or "",
+        "ROLE": one_line(" ".join((row.get("role") or "").split()), ROLE_WIDTH),
+        "FOLDER": home_as_tilde(row["cwd"]),
+        "TITLE": row["title"],
+    }

@@ -13,7 +13,9 @@ from rsup.supervisor.errors import RsupError
 from rsup.vt.text import printable
 
 MODULES = {
-    "run": ("run", "attach", "stop", "resume"),
+    "run": ("run", "attach"),
+    "lifecycle": ("stop", "resume"),
+    "team": ("init", "up", "down", "restart"),
     "peers": ("peers",),
     "message": ("message", "reply"),
     "mail": ("inbox", "thread", "threads"),
@@ -31,7 +33,7 @@ FIRST = {
 }
 BY_TASK = {
     "Read and reply": "inbox, reply, logs, thread, threads",
-    "Run a team": "top, attach, stop, resume",
+    "Run a team": "init, up, down, top, attach, stop, resume, restart",
     "From outside": "capture, asks, answer, send, wait, events",
     "Other programs": "register, unregister, retarget, mcp",
     "Set up": "demo, setup, config, profile",

@@ -1,34 +1,54 @@
-"""`rsup run`, `attach`, `stop` and `resume`."""
+"""`rsup run` and `attach`."""
 
 import os
-import shutil
 import signal
 import socket
 import sys
 from contextlib import suppress
-from typing import NoReturn
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
 
 import click
 
-from rsup.config import paths, settings
 from rsup.config.paths import Roster
-from rsup.supervisor.cli.common import caller, complete_names, name_argument, own_channel_option, say, user_only
+from rsup.supervisor import identity
+from rsup.supervisor.cli.common import caller, name_argument, own_channel_option, parsed_by, say, say_json, user_only
 from rsup.supervisor.client import relay, tty
-from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.keyboard.prefix import parse_prefix
+from rsup.supervisor.errors import RsupError
+from rsup.supervisor.launch.instructions import valid_role
 from rsup.supervisor.messages import address, naming, roll
-from rsup.supervisor.session.spawn import Order, start
+from rsup.supervisor.session.order import Order, change_folder, require_runnable
+from rsup.supervisor.session.spawn import Started, start
 from rsup.supervisor.store.db import Store
-from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire import last_terminal, lines, link
 
 detach_option = click.option("--detach", "-d", is_flag=True, help="Start it with no terminal, and print its name.")
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+class Run(click.Command):
+    """`--worktree` has a value only after `=`, since the next word is the agent's command."""
+
+    allow_interspersed_args = False
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [each for each in self.params if isinstance(each, click.Option) and not each.is_flag]
+        valued, words, index = {name for each in options for name in each.opts}, list(args), 0
+        while index < len(words) and words[index].startswith("-") and words[index] != "--":
+            if words[index] == "--worktree":
+                words[index] = "--worktree="
+            index += 2 if words[index] in valued else 1
+        return super().parse_args(ctx, words)
+
+
+@click.command(cls=Run)
 @click.option("--name", help="Its name, in place of cc1, cx1, ...")
 @click.option("--kind", help="The profile to use, if COMMAND does not tell.")
+@click.option("--role", callback=parsed_by(valid_role), help="What it is there for. Its peers see this too.")
+@click.option("--cwd", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Start it in that folder.")
+@click.option("--worktree", metavar="[=BRANCH]", help="Start it in a git worktree, on a new branch or that one.")
 @detach_option
+@click.option("--json", "as_json", is_flag=True, help="Start it detached, and print it as `rsup peers --json` does.")
 @own_channel_option
 @click.option("--notify", is_flag=True, help="Type only a notice of mail; the agent runs `rsup inbox`.")
 @click.option(
@@ -39,10 +59,11 @@ def run(
     argv: tuple[str, ...],
     name: str | None,
     kind: str | None,
+    cwd: Path | None,
+    worktree: str | None,
     detach: bool,
-    channel: str | None,
-    notify: bool,
-    record: str | None,
+    as_json: bool,
+    **manner: Any,
 ) -> None:
     """Start an agent that can send and receive messages. Everything after COMMAND is the agent's.
 
@@ -51,15 +72,27 @@ def run(
     \b
     Examples:
       rsup run claude
-      rsup run -d --name reviewer codex --model gpt-5
+      rsup run -d --name coder --worktree --role "Write the code." codex --model gpt-5
     """
     name = naming.valid_name(name) if name is not None else None
-    _require_program(argv[0])
-    if not detach and not _at_terminal():
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and the program would inherit that
-            signal.signal(number, signal.SIG_DFL)
-        os.execvp(argv[0], argv)
-    _launch(Order(caller().roster, argv, name, kind and kind.lower(), channel, notify, record), detach)
+    folder, detach = str(cwd or "."), detach or as_json
+    try:
+        require_runnable(argv[0], folder)
+    except RsupError as error:
+        if worktree == "" and argv[1:]:
+            error.args = (f"{error}. If that is a branch, write --worktree={argv[0]}",)
+        raise
+    if worktree is not None:
+        folder = _worktree(Path(folder), worktree, name, identity.program(argv))
+    if not detach and not at_terminal():
+        _become(argv, folder)
+    order = Order(caller().roster, argv, os.path.realpath(folder), name, kind and kind.lower(), **manner)
+    started = launch(order, detach)
+    if as_json:
+        from rsup.supervisor.requests.peers import list_peers
+
+        return say_json(next(row for row in caller().call(list_peers) if row.get("id") == started.id))
+    return say(started.name)
 
 
 @click.command()
@@ -75,7 +108,7 @@ def attach(name: str) -> None:
       rsup attach cx1
     """
     user_only("attaching")
-    if not _at_terminal():
+    if not at_terminal():
         raise RsupError(f"attaching needs a terminal; `rsup capture {name}` prints the screen")
     if os.environ.get("RSUP_DOOR"):
         raise RsupError("this shell runs under rsup; switch with the prefix key, or detach first")
@@ -83,94 +116,37 @@ def attach(name: str) -> None:
     _sit(roster, *_connect(name))
 
 
-@click.command()
-@click.argument("names", metavar="NAME...", nargs=-1, shell_complete=complete_names)
-@click.option("--all", "everyone", is_flag=True, help="Every running agent.")
-def stop(names: tuple[str, ...], everyone: bool) -> None:
-    """End agents, politely and then firmly, with every process that they started. Their mail waits.
-
-    \b
-    Example:
-      rsup stop --all
-    """
-    from rsup.supervisor.requests.stop import stop_agents
-
-    _require_names_or_all(names, everyone)
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # this may run in one of the shells that it ends
-    stopped = caller().call(stop_agents, names=names)
-    say("\n".join(f"{name} stopped" for name in stopped) or "No agent is running.")
-
-
-@click.command()
-@click.argument("names", metavar="NAME...", nargs=-1, shell_complete=complete_names)
-@click.option("--all", "everyone", is_flag=True, help="Every exited agent that still has its name.")
-@detach_option
-def resume(names: tuple[str, ...], everyone: bool, detach: bool) -> None:
-    """Start exited agents again, each with its folder, arguments, conversation, name and mail.
-
-    One agent comes up in this terminal; several start detached.
-
-    \b
-    Example:
-      rsup resume --all
-    """
-    user_only("resuming an agent")
-    _require_names_or_all(names, everyone)
-    asker = caller()
-    with asker.context() as context:
-        chosen = [address.one(context.store, context.caller, name) for name in names]
-        exited = [peer for peer in roll.everyone(context.store) if peer.command and not peer.running]
-    failures = 0
-    for peer in chosen or exited:
-        try:
-            _launch(_order_to_resume(asker.roster, peer), detach or len(names) != 1 or not _at_terminal())
-        except (RsupError, OSError) as error:
-            say(f"rsup: cannot resume {peer.name}: {error}", err=True)
-            failures += 1
-    if not chosen and not exited:
-        say("No agent has exited.", err=True)
-    sys.exit(bool(failures))
-
-
-def _order_to_resume(roster: Roster, peer: Peer) -> Order:
-    if not peer.command or peer.running:
-        raise RsupError("it is running; use `rsup attach`" if peer.running else "rsup did not start it")
-    if not os.path.isdir(peer.command["cwd"]):
-        raise RsupError(f"its folder {peer.command['cwd']} is gone")
-    os.chdir(peer.command["cwd"])
-    os.environ["PWD"] = peer.command["cwd"]
-    _require_program(peer.command["argv"][0])
-    return Order(roster, tuple(peer.command["argv"]), kind=peer.command["kind"], resume=peer.id)
-
-
-def _require_names_or_all(names: tuple[str, ...], everyone: bool) -> None:
-    if bool(names) == everyone:
-        raise UsageError("give a NAME, or --all")
-
-
-def _require_program(command: str) -> None:
-    if not shutil.which(command):
-        exists = os.sep in command and os.path.exists(command)
-        error = RsupError(f"{command}: {'not an executable file' if exists else 'command not found'}")
-        error.exit_code = 126 if exists else 127  # as in a shell
-        raise error
-
-
-def _at_terminal() -> bool:
+def at_terminal() -> bool:
     return os.isatty(0) and os.isatty(1)
 
 
-def _launch(order: Order, detach: bool) -> None:
-    try:
-        parse_prefix(settings.load().run.prefix_key)
-    except ValueError as error:
-        raise RsupError(f"{paths.settings_file()}: `run.prefix_key`: {error}") from None
+def launch(order: Order, detach: bool) -> Started:
+    """Returns only if the agent is detached."""
     started = start(order if detach else order._replace(terminal=tty.describe()))
     if not detach:
         _sit(order.roster, started.connection, started.received)
     started.connection.close()
     _remember_terminal(order.roster)
-    say(started.name)
+    return started
+
+
+def _worktree(cwd: Path, branch: str, name: str | None, program: str) -> str:
+    """With no `branch`, one of the agent's own."""
+    from rsup.supervisor.team import file, worktrees
+
+    root = file.root_for(cwd)
+    worktrees.require_repository(root)
+    if not branch:
+        branch = worktrees.own_branch(name) if name else worktrees.unused_branch(root, program)
+    return str(worktrees.provide(root, worktrees.valid_branch(root, branch), partial(say, err=True)))
+
+
+def _become(argv: tuple[str, ...], folder: str) -> NoReturn:
+    if folder != ".":
+        change_folder(os.path.realpath(folder))
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and the program would inherit that
+        signal.signal(number, signal.SIG_DFL)
+    os.execvp(argv[0], argv)
 
 
 def _remember_terminal(roster: Roster) -> None:

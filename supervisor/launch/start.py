@@ -43,7 +43,8 @@ def _plan(files: PeerFiles, kind: str, argv: list[str]) -> plan.Plan:
         peer = peers.get(store, files.folder.name)
     if not peer.running:
         raise RsupError(f"{peer.name} has exited")
-    return plan.prepare(profile.load(kind), argv, {**os.environ, "RSUP_NAME": peer.name}, Path.cwd(), peer.name, files)
+    env = {**os.environ, "RSUP_NAME": peer.name}
+    return plan.prepare(profile.load(kind), argv, env, Path.cwd(), peer.name, files, role=peer.duty)
 
 
 def _become(program: str, argv: list[str], env: dict[str, str]) -> NoReturn:

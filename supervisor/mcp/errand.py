@@ -23,7 +23,7 @@ from rsup.supervisor.requests.peers import list_peers
 from rsup.supervisor.wire import lines
 from rsup.supervisor.wire.lines import Json
 
-PEER_FIELDS = ("name", "aliases", "kind", "state", "draft", "queued", "cwd", "channel", "title", "self")
+PEER_FIELDS = ("name", "aliases", "kind", "state", "draft", "queued", "cwd", "channel", "title", "self", "role")
 MESSAGE_FIELDS = ("message_id", "sender", "note", "thread", "text")
 INBOX_BUDGET = 8000  # characters; clients cut a long result short, and what they cut would count as read
 NAMELESS = (

@@ -20,29 +20,36 @@ class NoneOfKind(RsupError):
 
 
 class Audience(NamedTuple):
-    peers: list[Peer]
+    peers: list[Peer]  # each under the name by which the caller reaches it
     selector: str | None  # how a fan-out was addressed
+    left_out: str = ""  # whom `@all` missed in the caller's project, and how to reach them
 
 
-def resolve(store: Store, caller: Peer, address: str, channel: str | None = None, every: bool = False) -> Audience:
-    """`every` lets a kind stand for all of its agents in the channel."""
+def resolve(
+    store: Store, caller: Peer, address: str, channel: str | None = None, every: bool = False, nearby: bool = True
+) -> Audience:
+    """`every` lets a kind stand for all of its agents. With `nearby`, the project's other channels may supply it."""
     found: dict[str, Peer] = {}
-    shown = []
+    shown, missed = [], []
     for part in address.split(","):
         word, _, lane = part.strip().lstrip("#@").partition("#")
         word = word.lower()
         if not word:
             raise UsageError(f"{address!r} is not an address; write one like cx1, cx1,cc2 or @all")
-        peer = _individual(store, caller, word)
-        group = [peer] if peer else _group(store, caller, word, lane or channel or caller.channel, every)
-        found |= {member.id: member for member in group}
+        if peer := _individual(store, caller, word, lane, channel):
+            group = [peer]
+        else:
+            group, others = _group(store, caller, word, lane or channel, every, nearby)
+            missed += others
+        found |= {member.id: peers.as_seen_by(store, member, caller) for member in group}
         shown.append(word if peer else f"@{word}")
     fans_out = len(found) > 1 or "@all" in shown
-    return Audience(list(found.values()), ",".join(shown) if fans_out else None)
+    left_out = _left_out([peer for peer in missed if peer.id not in found])
+    return Audience(list(found.values()), ",".join(shown) if fans_out else None, left_out)
 
 
-def one(store: Store, caller: Peer, address: str) -> Peer:
-    found = resolve(store, caller, address, every=True).peers
+def one(store: Store, caller: Peer, address: str, channel: str | None = None) -> Peer:
+    found = resolve(store, caller, address, channel, every=True).peers
     if len(found) > 1:
         raise UsageError(f"{address} is several peers ({_listed(found)}); name one")
     return found[0]
@@ -61,29 +68,64 @@ def require_running(peer: Peer) -> None:
         raise RsupError(f"{peer.name} is not running; `rsup resume {peer.name}` starts it again")
 
 
-def _individual(store: Store, caller: Peer, word: str) -> Peer | None:
+def named(store: Store, caller: Peer, name: str, lane: str = "", channel: str | None = None) -> Peer | None:
+    """The holder of `name` in `lane`, if that is given. Else the nearest to `channel`, or to the caller."""
+    holders = [roll.checked(store, peer)._replace(name=name) for peer in peers.holders(store, name)]
+    if lane:
+        choices = [[peer for peer in holders if peer.is_in(lane)]]
+    elif channel:
+        choices = [[peer for peer in holders if peer.is_in(channel)], holders]
+    else:
+        choices = [
+            [peer for peer in holders if peer.project_id == caller.project_id],
+            [peer for peer in holders if peer.is_in(caller.channel)],
+            [peer for peer in holders if peer.ended_at is None],
+            holders,
+        ]
+    if only := next((choice[0] for choice in choices if len(choice) == 1), None):
+        return only
+    if holders:
+        trouble = f"no peer is named {name} in channel {lane}" if lane else f"{name} is a name in several projects"
+        raise RsupError(f"{trouble}. Name one of: {', '.join(peer.full_name for peer in holders)}")
+    return None
+
+
+def _individual(store: Store, caller: Peer, word: str, lane: str, channel: str | None) -> Peer | None:
     if word in (USER, "me"):
         return peers.get(store, USER if word == USER else caller.id)
-    peer = peers.holder(store, word)
-    return roll.checked(store, peer)._replace(name=word) if peer else None
+    return named(store, caller, word, lane, channel)
 
 
-def _group(store: Store, caller: Peer, word: str, channel: str, every: bool) -> list[Peer]:
+def _group(
+    store: Store, caller: Peer, word: str, given: str | None, every: bool, nearby: bool
+) -> tuple[list[Peer], list[Peer]]:
+    """Those that `@all` or a kind reaches, and those of the caller's project that `@all` does not."""
+    channel = given or caller.channel
     live = [peer for peer in roll.everyone(store) if peer.ended_at is None]
-    here = [peer for peer in live if peer.channel.lower() == channel.lower() and peer.id != caller.id]
+    here = [peer for peer in live if peer.is_in(channel) and peer.id != caller.id]
+    near = [] if given else [p for p in live if p.project_id == caller.project_id and not p.is_in(channel)]
     known = f"Live peers: {_listed(live, channel)}" if live else "No peer is live; start one with `rsup run`"
     if word == "all":
         if not here:
-            raise RsupError(f"no other agent is live in channel {channel}. {known}")
-        return here
+            raise RsupError(f"no other agent is live in channel {channel}. {_left_out(near) or known}")
+        return here, near
     if word not in paths.profile_files() and all(peer.kind != word for peer in live):
         raise RsupError(f"no peer is named {word}. {known}")
-    of_kind = [peer for peer in here if peer.kind == word]
+    of_kind, where = [peer for peer in here if peer.kind == word], f"channel {channel}"
+    if not of_kind and nearby:
+        of_kind, where = [peer for peer in near if peer.kind == word], "this repository"
     if not of_kind:
         raise NoneOfKind(f"no other {word} runs in channel {channel}. {known}", word, channel)
     if len(of_kind) > 1 and not every:
-        raise RsupError(f"@{word} is ambiguous in channel {channel}: {_listed(of_kind)}. Name one, or add --all")
-    return of_kind
+        raise RsupError(f"@{word} is ambiguous in {where}: {_listed(of_kind, channel)}. Name one, or add --all")
+    return of_kind, []
+
+
+def _left_out(missed: Sequence[Peer]) -> str:
+    if not missed:
+        return ""
+    names = ",".join(peer.name for peer in missed)
+    return f"@all leaves out this repository's other channels: {_listed(missed, '')}. To reach them too: @all,{names}"
 
 
 def _listed(some: Sequence[Peer], channel: str | None = None) -> str:

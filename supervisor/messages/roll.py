@@ -35,7 +35,7 @@ def bury(store: Store, peer: Peer, cause: str) -> None:
     """Record a peer's end. What may have reached its model is never typed again on rsup's own initiative."""
     with store.writing():
         peers.update(store, peer.id, ended_at=time.time())
-        events.record(store, peer.name, "exited", cause)
+        events.record(store, peer.name, "exited", cause, peer_id=peer.id)
         for message in mail.queue(store, peer.id):
             if message.status == "claimed" and not message.reader:
                 message = mail.advance(store, message, "queued", cause)

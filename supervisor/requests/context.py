@@ -3,14 +3,13 @@
 import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from types import GeneratorType
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
-from rsup.config import paths
 from rsup.config.paths import Roster
 from rsup.supervisor import authority, identity, system
 from rsup.supervisor.errors import RsupError
+from rsup.supervisor.messages import channels
 from rsup.supervisor.requests import protocol
 from rsup.supervisor.store import peers
 from rsup.supervisor.store.db import Store
@@ -69,6 +68,15 @@ class Caller:
             cwd = _cwd()
             yield Context(store, _registered(store) or user_in(store, cwd), cwd)
 
+    @contextmanager
+    def acting(self, deed: str) -> Iterator[Context]:
+        """For a command that no door serves. `deed` is its row in `authority.RIGHTS`."""
+        if self.door:
+            authority.require("agent", os.environ.get("RSUP_NAME", "an agent"), deed)
+        with self.context() as context:
+            context.require(deed)
+            yield context
+
     def _serve(self, request: Callable[..., Any], arguments: dict[str, Any]) -> Generator[Any, None, None]:
         op = protocol.op_of(request)
         if self.door:
@@ -82,7 +90,7 @@ class Caller:
 
 
 def user_in(store: Store, cwd: str) -> Peer:
-    return peers.get(store, USER)._replace(channel=paths.channel_of(Path(cwd)))
+    return peers.get(store, USER)._replace(**channels.place(store, cwd))
 
 
 def _cwd() -> str:

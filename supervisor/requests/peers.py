@@ -1,10 +1,13 @@
 """`rsup peers`."""
 
 import time
-from typing import TypedDict
+from collections import Counter
+from pathlib import Path
+from typing import NotRequired, TypedDict
 
+from rsup.config import projects
 from rsup.config.states import State
-from rsup.supervisor.messages import presence, roll
+from rsup.supervisor.messages import channels, presence, roll
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import mail, peers
 
@@ -32,17 +35,30 @@ class PeerRow(TypedDict):
     fault: str
     log: str | None
     socket: str | None
+    id: NotRequired[str]
+    address: NotRequired[str]  # its name, with its channel if another project uses that name too
+    role: NotRequired[str | None]
+    project: NotRequired[str]  # the repository's common git folder, else the folder
+    worktree: NotRequired[str]
+    branch: NotRequired[str | None]
+    team: NotRequired[str | None]  # the folder of the team file that started it
 
 
 def list_peers(context: Context, *, everyone: bool = False) -> list[PeerRow]:
     return look_at_peers(context, everyone)[0]
 
 
+def channel_of(context: Context, *, folder: str) -> str:
+    return channels.place(context.store, folder)["channel"]
+
+
 def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict[str, presence.Presence]]:
     """The rows of `rsup peers`, and the answers that they were made from."""
     store, now = context.store, time.time()
     found = roll.everyone(store)
-    waiting, names = mail.open_counts(store), peers.names(store)
+    waiting = mail.open_counts(store)
+    names = [(peers.bare(entry), peer_id) for entry, peer_id in peers.names(store).items()]
+    uses = Counter(name for name, _ in names)
     shown = [
         peer for peer in found if everyone or peer.id in waiting or (peer.ended_at or now) > now - EXITED_SHOWN_FOR
     ]
@@ -63,12 +79,19 @@ def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict
             "self": peer.id == context.caller.id,
             "attached": here.attached,
             "registered": peer.role == "registered",
-            "aliases": [name for name, peer_id in names.items() if peer_id == peer.id and name != peer.name],
+            "aliases": [name for name, peer_id in names if peer_id == peer.id and name != peer.name],
             "answering": here.answering,
             "detail": here.detail,
             "fault": here.fault,
             "log": str(store.roster.files(peer.id).log) if peer.role == "agent" else None,
             "socket": str(store.roster.files(peer.id).socket) if peer.running else None,
+            "id": peer.id,
+            "address": peer.full_name if uses[peer.name] > 1 else peer.name,
+            "role": peer.duty,
+            "project": peer.project_id,
+            "worktree": peer.project,
+            "branch": projects.branch_of(Path(peer.project)),
+            "team": peer.team,
         }
         for peer, here in ((peer, present[peer.id]) for peer in shown)
     ]

@@ -48,6 +48,7 @@ REQUESTS = {
     "register": Request("register.register_program", "register", "name channel"),
     "unregister": Request("register.retire_name", "unregister", "name force"),
     "retarget": Request("register.move_name", "retarget", "name to"),
+    "channel_of": Request("peers.channel_of", "peers", "folder"),
     "list_peers": Request("peers.list_peers", "peers", "everyone"),
     "status": Request("status.roster_status", "status"),
     "explain": Request("explain.explain_state", "explain", "name"),

@@ -2,13 +2,11 @@
 
 import os
 import time
-from pathlib import Path
 from typing import TypedDict
 
-from rsup.config import paths
 from rsup.supervisor import identity
 from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.messages import address, naming, notices, roll
+from rsup.supervisor.messages import address, channels, naming, notices
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import events, mail, peers
 from rsup.supervisor.store.db import new_id
@@ -42,7 +40,7 @@ def whoami(context: Context) -> Identity:
 
 
 def list_names(context: Context) -> list[str]:
-    return sorted(peers.names(context.store))
+    return peers.addresses(context.store)
 
 
 def register_program(context: Context, *, name: str, channel: str | None = None) -> Registered:
@@ -52,10 +50,9 @@ def register_program(context: Context, *, name: str, channel: str | None = None)
         if caller.name != name:
             raise RsupError(f"this program is already registered as {caller.name}; `rsup unregister` retires that")
         return {"name": name, "pid": program.pid, "unread": len(mail.queue(store, caller.id))}
-    now, project = time.time(), str(paths.project_of(Path(context.cwd)))
-    place = (channel or paths.channel_of(Path(project)), project, context.cwd)
-    peer = Peer(new_id("peer"), name, "registered", "registered", *place, now, now)
     with store.writing():
+        now, place = time.time(), channels.place(store, context.cwd, channel)
+        peer = Peer(new_id("peer"), name, "registered", "registered", started_at=now, attended_at=now, **place)
         naming.join(store, peer._replace(pid=program.pid, anchor=identity.anchor(program)), name)
         events.record(store, name, "registered")
     return {"name": name, "pid": program.pid, "unread": len(mail.queue(store, peer.id))}
@@ -71,7 +68,7 @@ def retire_name(context: Context, *, name: str | None = None, force: bool = Fals
         if peer.running and not kept:
             raise RsupError(f"{peer.name} is a running agent; `rsup stop {peer.name}` ends it first")
         queued = [message for message in mail.queue(store, peer.id) if message.status == "queued"]
-        unread = [message for message in queued if not kept or message.recipient == peer.name]
+        unread = [message for message in queued if not kept or peers.bare(message.recipient) == peer.name]
         if unread and not force:
             raise RsupError(
                 f"{peer.name} has {len(unread)} unread message(s). Read them with `rsup inbox`,"
@@ -79,7 +76,7 @@ def retire_name(context: Context, *, name: str | None = None, force: bool = Fals
             )
         for message in unread:
             notices.finish(store, message, "canceled", f"{peer.name} was unregistered")
-        peers.drop_name(store, peer.name)
+        peers.drop_name(store, peer.name, peer.id)
         if kept:
             peers.give_name(store, kept[0], peer.id)
         elif peer.ended_at is None:
@@ -100,9 +97,9 @@ def move_name(context: Context, *, name: str, to: str) -> Moved:
 
 
 def _holder(context: Context, given: str, deed: str) -> Peer:
-    name = given.lower().lstrip("#@")
-    if not (peer := peers.holder(context.store, name)):
+    name, _, lane = given.lower().lstrip("#@").partition("#")
+    if not (peer := address.named(context.store, context.caller, name, lane)):
         raise RsupError(f"no peer is named {name}; `rsup peers --all` lists them")
     if peer.id != context.caller.id:
         context.require(deed)
-    return roll.checked(context.store, peer)._replace(name=name)
+    return peer

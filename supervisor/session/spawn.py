@@ -6,33 +6,26 @@ import sys
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
-from rsup.config.paths import Roster
+from rsup.config import paths, settings
 from rsup.supervisor.errors import RsupError, Unreachable
+from rsup.supervisor.keyboard.prefix import parse_prefix
+from rsup.supervisor.session.order import Order, require_runnable
 from rsup.supervisor.wire import lines
-from rsup.supervisor.wire.lines import Json
-
-
-class Order(NamedTuple):
-    """What to run, and how."""
-
-    roster: Roster
-    argv: tuple[str, ...]
-    name: str | None = None
-    kind: str | None = None
-    channel: str | None = None
-    notify: bool = False
-    record: str | None = None
-    resume: str | None = None  # the id of the exited peer that this brings back
-    terminal: Json | None = None  # None to start detached
 
 
 class Started(NamedTuple):
+    id: str
     name: str
     connection: socket.socket
     received: bytes  # what came after the greeting
 
 
 def start(order: Order) -> Started:
+    require_runnable(order.argv[0], order.cwd)
+    try:
+        parse_prefix(settings.load().run.prefix_key)
+    except ValueError as error:
+        raise RsupError(f"{paths.settings_file()}: `run.prefix_key`: {error}") from None
     inherited = _inherited_descriptors()
     ours, theirs = socket.socketpair()
     sys.stdout.flush()
@@ -44,9 +37,10 @@ def start(order: Order) -> Started:
     ours.setblocking(False)
     reader = lines.Reader(ours.fileno())
     try:
-        return Started(reader.answer(None)["name"], ours, bytes(reader.rest))
+        greeting = reader.answer(None)
     except Unreachable:
         raise RsupError("the supervisor died as it started") from None
+    return Started(greeting["id"], greeting["name"], ours, bytes(reader.rest))
 
 
 def _inherited_descriptors() -> list[int]:

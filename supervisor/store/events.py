@@ -17,10 +17,16 @@ class Event(NamedTuple):
     size: int | None
     path: str | None
     file: str | None
+    peer_id: str | None  # whose state changed, since names repeat; the first release's supervisors leave it out
 
 
 def record(store: Store, peer: str, what: str, detail: str = "", **message: object) -> None:
     store.insert("events", at=time.time(), peer=peer, what=what, detail=detail, **message)
+
+
+def cause_of_exit(store: Store, peer_id: str) -> str:
+    latest = "SELECT detail FROM events WHERE peer_id = ? AND what = 'exited' ORDER BY seq DESC LIMIT 1"
+    return store.value(latest, peer_id) or "it has exited"
 
 
 def timeline(store: Store, message_id: str) -> list[Event]:

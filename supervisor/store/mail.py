@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from rsup.supervisor.store import events
 from rsup.supervisor.store.db import Store, new_id
-from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.store.peers import Peer, as_seen_by
 from rsup.supervisor.store.schema import OPEN
 
 Status = Literal["queued", "claimed", "sent", "delivered", "canceled", "timed_out", "errored", "expired"]
@@ -101,7 +101,7 @@ def post(store: Store, sender: Peer, recipient: Peer, body: Body, **options: Any
     now = time.time()
     message = Message(
         new_id("msg"),
-        *(sender.id, sender.name, sender.channel),
+        *(sender.id, as_seen_by(store, sender, recipient).name, sender.channel),
         *(recipient.id, recipient.name, recipient.channel or sender.channel),
         *body,
         created_at=now,

@@ -1,8 +1,14 @@
-"""Peers and their names. A peer has a permanent id; a name is a label that can move or be reused."""
+"""Peers and their names. A peer has a permanent id; a name is a label that can move or be reused.
+
+Several projects may use one name. The `names` table then has an entry `planner` for the first, and `planner#CHANNEL`
+for each of the others.
+"""
 
 import time
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from rsup.config import projects
 from rsup.supervisor.store.db import Store
 
 USER = "user"
@@ -14,7 +20,7 @@ class Peer(NamedTuple):
     role: Literal["agent", "registered", "user"]
     kind: str
     channel: str
-    project: str
+    project: str  # the root of its worktree, or its folder
     cwd: str
     started_at: float
     attended_at: float  # when the user last spoke to it
@@ -25,10 +31,45 @@ class Peer(NamedTuple):
     notify: bool = False
     command: dict[str, Any] | None = None  # what `rsup resume` starts
     conversation: str | None = None
+    repository: str | None = None  # see `project_id`; None if the first release recorded the peer
+    home: str | None = None  # the folder whose channel it is in by default
 
     @property
     def running(self) -> bool:
         return self.role == "agent" and self.ended_at is None
+
+    @property
+    def project_id(self) -> str:
+        """Its repository's common git folder, which all the worktrees share."""
+        return self.repository or (self.project and str(projects.repository_of(Path(self.project))))
+
+    @property
+    def full_name(self) -> str:
+        """The address that reaches it from any project."""
+        return f"{bare(self.name)}#{self.channel}"
+
+    @property
+    def duty(self) -> str | None:
+        """The role that the user gave it."""
+        return (self.command or {}).get("role")
+
+    @property
+    def team(self) -> str | None:
+        """The folder of the team file that started it."""
+        return (self.command or {}).get("team")
+
+    def is_in(self, channel: str | None) -> bool:
+        """Every peer is in no channel in particular."""
+        return channel is None or self.channel.lower() == channel.lower()
+
+    def is_neighbour_of(self, other: "Peer") -> bool:
+        """Neighbours cannot share a name."""
+        return self.project_id == other.project_id or self.is_in(other.channel)
+
+
+def bare(name: str) -> str:
+    """`planner#shop` without its channel."""
+    return name.partition("#")[0]
 
 
 def get(store: Store, peer_id: str) -> Peer:
@@ -47,33 +88,62 @@ def update(store: Store, peer_id: str, **columns: object) -> None:
     store.update("peers", peer_id, **columns)
 
 
-def holder(store: Store, name: str) -> Peer | None:
-    found = store.select(Peer, "peers WHERE id = (SELECT peer_id FROM names WHERE name = ?)", name)
+def holder(store: Store, entry: str) -> Peer | None:
+    found = store.select(Peer, "peers WHERE id = (SELECT peer_id FROM names WHERE name = ?)", entry)
     return found[0] if found else None
+
+
+def holders(store: Store, name: str) -> list[Peer]:
+    """Those that have this name, in any project."""
+    return [get(store, peer_id) for peer_id in _entries(store, name)]
 
 
 def named(store: Store) -> list[Peer]:
     """Every peer that some name reaches."""
-    return store.select(Peer, "peers WHERE id IN (SELECT peer_id FROM names) ORDER BY length(name), name")
+    return store.select(Peer, "peers WHERE id IN (SELECT peer_id FROM names) ORDER BY length(name), name, channel")
 
 
 def names(store: Store) -> dict[str, str]:
-    """Each name in use, and the id of the peer that it reaches."""
+    """Each entry, and the id of the peer that it reaches."""
     return dict(store.run("SELECT name, peer_id FROM names"))
 
 
+def addresses(store: Store) -> list[str]:
+    """Every name in use, bare and as it is entered."""
+    return sorted({spelling for entry in names(store) for spelling in (entry, bare(entry))})
+
+
 def names_of(store: Store, peer_id: str) -> list[str]:
-    return [name for name, holder_id in names(store).items() if holder_id == peer_id]
+    return [bare(entry) for entry, holder_id in names(store).items() if holder_id == peer_id]
+
+
+def entry_of(store: Store, peer: Peer) -> str | None:
+    """None if the peer no longer has its name."""
+    return _entries(store, peer.name).get(peer.id)
+
+
+def as_seen_by(store: Store, peer: Peer, viewer: Peer) -> Peer:
+    """The peer, under a name by which `viewer` reaches it and no namesake."""
+    is_plain = not _entries(store, peer.name).keys() - {peer.id} or peer.project_id == viewer.project_id
+    return peer if is_plain or not peer.channel else peer._replace(name=peer.full_name)
 
 
 def give_name(store: Store, name: str, peer_id: str) -> None:
-    store.run("INSERT OR REPLACE INTO names (name, peer_id) VALUES (?, ?)", name, peer_id)
+    """Make it the name that the peer sends under. No neighbour may have it."""
     update(store, peer_id, name=name)
+    if peer_id not in _entries(store, name):
+        entry = get(store, peer_id).full_name if holder(store, name) else name
+        store.insert("names", name=entry, peer_id=peer_id)
     store.ring(peer_id)
 
 
-def drop_name(store: Store, name: str) -> None:
-    store.run("DELETE FROM names WHERE name = ?", name)
+def drop_name(store: Store, name: str, peer_id: str) -> None:
+    store.run("DELETE FROM names WHERE name = ?", _entries(store, name).get(peer_id))
+
+
+def _entries(store: Store, name: str) -> dict[str, str]:
+    """By peer id. `$` is the character after `#`, and comes before any that a name can have."""
+    return dict(store.run("SELECT peer_id, name FROM names WHERE name >= ? AND name < ?", bare(name), f"{bare(name)}$"))
 
 
 def attend(store: Store, peer_id: str) -> None:

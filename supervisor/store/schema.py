@@ -73,6 +73,12 @@ MIGRATIONS = (
     CREATE TABLE members (thread TEXT NOT NULL, peer_id TEXT NOT NULL, PRIMARY KEY (thread, peer_id));
     CREATE INDEX messages_by_thread ON messages (thread, seq) WHERE thread IS NOT NULL
     """,
+    """
+    ALTER TABLE peers ADD COLUMN repository TEXT;
+    ALTER TABLE peers ADD COLUMN home TEXT;
+    ALTER TABLE events ADD COLUMN peer_id TEXT;
+    CREATE TABLE approvals (team TEXT NOT NULL, agent TEXT NOT NULL, commands JSON NOT NULL, PRIMARY KEY (team, agent));
+    """,
 )
 
 FORMAT = len(MIGRATIONS)

@@ -8,6 +8,7 @@ ROOT = Path(__file__).parents[2]
 LAYERS = [
     {"cli"},
     {"mcp", "doctor", "demo", "setup"},
+    {"team"},
     {"run"},
     {"requests", "launch", "keyboard"},
     {"state", "messages"},

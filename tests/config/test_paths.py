@@ -16,5 +16,5 @@ def test_a_project_is_a_repository_or_a_worktree_and_never_an_empty_git_folder(t
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "repository/.git/HEAD").touch()
     (tmp_path / "repository/worktree/.git").touch()
-    assert paths.channel_of(tmp_path / "repository/stray") == "repository"
-    assert paths.channel_of(tmp_path / "repository/worktree/src") == "worktree"
+    assert paths.project_of(tmp_path / "repository/stray").name == "repository"
+    assert paths.project_of(tmp_path / "repository/worktree/src").name == "worktree"

@@ -55,6 +55,6 @@ def test_a_fan_out_shows_its_selector_and_nobody_waits_for_the_slowest(office):
 
 
 def test_commands_kinds_and_special_addresses_cannot_be_names(office):
-    assert set(COMMANDS) == {*MODULE_OF, "msg"}
+    assert set(COMMANDS) <= {*MODULE_OF, "msg"}  # a later command takes no name away from the peer that has it
     for name in ("list", "peers", "Codex", "all", "me", "user", "rsup", "msg_1", "a,b", "a b", "1a", "", "a" * 33):
         assert "cannot be a name" in office.refused(2, "register", name)

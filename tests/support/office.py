@@ -19,7 +19,7 @@ from rsup.config.screen_rules import Typing
 from rsup.config.states import State
 from rsup.supervisor import identity
 from rsup.supervisor.cli import root as commands
-from rsup.supervisor.messages import compose, gate, naming, notices, roll, survey
+from rsup.supervisor.messages import channels, compose, gate, naming, notices, roll, survey
 from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.requests import table
 from rsup.supervisor.requests.context import Context, user_in
@@ -138,13 +138,13 @@ class Office(Speaker):
     def context(self):
         return Context(self.store, user_in(self.store, str(self.project)), str(self.project))
 
-    def agent(self, name, state="idle", kind="codex", channel="project"):
-        now, place = time.time(), str(self.root / channel)
+    def agent(self, name, state="idle", kind="codex", channel=None, cwd=None):
+        """With no `cwd`, it works in a folder that is named after its channel."""
+        now, folder = time.time(), str(cwd or self.root / (channel or "project"))
         with self.store.writing():
-            peer = naming.join(
-                self.store, peers.Peer(new_id("peer"), name, "agent", kind, channel, place, place, now, now), "cx"
-            )
-            self.puppets[peer.id] = puppet = Puppet(self, peer)
+            place = channels.place(self.store, folder, channel)
+            peer = peers.Peer(new_id("peer"), name, "agent", kind, started_at=now, attended_at=now, **place)
+            self.puppets[peer.id] = puppet = Puppet(self, naming.join(self.store, peer, "cx"))
         puppet.set(state)
         return puppet
 

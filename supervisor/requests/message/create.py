@@ -18,7 +18,7 @@ def start_missing(context: Context, target: str, channel: str | None, every: boo
         fcntl.flock(lock, fcntl.LOCK_EX)
         for part in target.split(","):
             try:
-                address.resolve(store, caller, part, channel, every)
+                address.resolve(store, caller, part, channel, every, nearby=False)
             except address.NoneOfKind as none:
                 if none.channel != caller.channel:
                     context.require("message --create in another channel")

@@ -76,7 +76,7 @@ def requeue_message(context: Context, *, message_id: str, changes: Changes) -> l
             else "`rsup message show` follows"
         )
         raise RsupError(f"{old.id} is still {old.status}; {verb} it")
-    recipient = address.one(store, context.caller, old.recipient)
+    recipient = address.one(store, context.caller, old.recipient, old.channel)
     if old.kind in mail.KEYBOARD_KINDS:
         context.require("message requeue of raw input")
         address.require_running(recipient)

@@ -74,7 +74,7 @@ def send_message(
         despite_dialog = bool(manner.force or timing.not_before or audience.peers[1:])
         for peer in audience.peers:
             check_can_take(peer, present[peer.id], manner.mode, wait.wanted, despite_dialog)
-    warnings: dict[str, str] = {}
+    warnings = {audience.peers[0].name: audience.left_out}
 
     def record(token: str | None) -> list[Message]:
         held = {"gate": timing.gate, "not_before": timing.not_before, "conditions": conditions}
@@ -85,7 +85,8 @@ def send_message(
             for peer in audience.peers:
                 command = None
                 if compact_above:
-                    command, warnings[peer.name] = _compact_first(context, peer, present[peer.id], compact_above, held)
+                    command, warning = _compact_first(context, peer, present[peer.id], compact_above, held)
+                    warnings[peer.name] = "; ".join(filter(None, (warning, warnings.get(peer.name))))
                 posted.append(mail.post(store, context.caller, peer, kept, **held, **marks, **manner._asdict()))
                 if command:
                     mail.mark(store, command.id, about=posted[-1].id)
@@ -111,9 +112,9 @@ def send_reply(context: Context, *, body: bytes, target: str | None = None) -> I
         if not last:
             raise RsupError(f'nobody has written to {context.caller.name} yet; use `rsup message NAME "text"`')
         sender = peers.get(store, last.sender_id)
-        if sender.role != "user" and peers.names(store).get(sender.name) != sender.id:
+        if sender.role != "user" and not peers.entry_of(store, sender):
             raise RsupError(f"the last sender, {last.sender}, no longer has that name; give a TARGET")
-        target = sender.name
+        target = peers.as_seen_by(store, sender, caller).name
     yield from send_message(context, body=body, to=To(target, thread=last.thread if last else None))
 
 
@@ -137,7 +138,7 @@ def admit(context: Context, recipients: Sequence[Peer], conditions: Sequence[Con
     if conditions:
         guards.check_conditions(store, recipients, conditions)
     for peer in recipients:
-        if peer.role != "user" and peers.names(store).get(peer.name) != peer.id:
+        if peer.role != "user" and not peers.entry_of(store, peer):
             raise RsupError(f"not sent: the name {peer.name} has just changed hands; send it again")
         if wait:
             guards.check_no_deadlock(store, context.caller, peer)
@@ -152,7 +153,7 @@ def _audience(context: Context, to: To) -> Audience:
         members = threads.members(store, thread)
         if not (others := [roll.checked(store, peer) for peer in members if peer.id != caller.id]):
             raise RsupError(f"thread {thread.id} has no other member")
-        return Audience(others, None)
+        return Audience([peers.as_seen_by(store, peer, caller) for peer in others], None)
     if to.create:
         from rsup.supervisor.requests.message.create import start_missing
 
@@ -165,7 +166,7 @@ def _conditions(context: Context, after: Sequence[str], when: Sequence[str]) -> 
         peer = address.one(context.store, context.caller, word)
         if peer.role != "agent":
             raise RsupError(f"{peer.name} is not an agent that rsup runs, so it has no state to wait for")
-        return peer.name
+        return peers.entry_of(context.store, peer) or peer.name
 
     conditions = [Condition(agent(word)) for word in after]
     for text in when:

@@ -1,0 +1,102 @@
+"""`rsup stop` and `resume`, and how they and `restart` choose their agents."""
+
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import click
+
+from rsup.supervisor.cli.common import caller, complete_names, only_channel_option, say
+from rsup.supervisor.cli.run import at_terminal, detach_option, launch
+from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.messages import address, roll
+from rsup.supervisor.requests.context import Context
+from rsup.supervisor.session.order import to_resume
+from rsup.supervisor.store import peers
+from rsup.supervisor.store.peers import Peer
+
+Command = TypeVar("Command", bound=Callable[..., object])
+
+
+def chooses_agents(all_means: str) -> Callable[[Command], Command]:
+    """The parameters that `choose` takes."""
+    names = click.argument("names", metavar="NAME...", nargs=-1, shell_complete=complete_names)
+    everyone = click.option("--all", "everyone", is_flag=True, help=all_means)
+    return lambda command: names(everyone(only_channel_option(command)))
+
+
+def choose(context: Context, names: Sequence[str], everyone: bool, channel: str | None, running: bool) -> list[Peer]:
+    """Those named, else all that are `running` or all that are not. A `channel` leaves out every other."""
+    store, user = context.store, context.caller
+    if (names and everyone) or not (names or everyone or channel):
+        raise UsageError("give a NAME, or --all")
+    if names:
+        audience = address.resolve(store, user, ",".join(names), channel)
+        if strays := [peer for peer in audience.peers if not peer.is_in(channel)]:
+            raise RsupError(f"{strays[0].name} is in channel {strays[0].channel}, not {channel}")
+        if audience.left_out:
+            say(f"rsup: {audience.left_out}", err=True)
+        return audience.peers
+    agents = [peer for peer in roll.everyone(store) if peer.role == "agent" and peer.is_in(channel)]
+    return [peers.as_seen_by(store, peer, user) for peer in agents if peer.running == running]
+
+
+@click.command()
+@chooses_agents("Every running agent.")
+def stop(names: tuple[str, ...], everyone: bool, channel: str | None) -> None:
+    """End agents, politely and then firmly, with every process that they started. Their mail waits.
+
+    \b
+    Example:
+      rsup stop --all
+    """
+    with caller().acting("stop") as context:
+        chosen = choose(context, names, everyone, channel, running=True)
+    end(chosen)
+    several = len({peer.channel for peer in chosen}) > 1
+    for peer in chosen:
+        say(f"{peers.bare(peer.name)} stopped (in {peer.channel})" if several else f"{peer.name} stopped")
+    if not chosen:
+        say(f"No agent is running in {channel}." if channel else "No agent is running.")
+
+
+def end(chosen: Sequence[Peer]) -> None:
+    from rsup.supervisor.requests.stop import stop_agents
+
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # this may run in one of the shells that it ends
+    if chosen:
+        caller().call(stop_agents, names=tuple(peer.name for peer in chosen))
+
+
+@click.command()
+@chooses_agents("Every exited agent that still has its name.")
+@detach_option
+def resume(names: tuple[str, ...], everyone: bool, channel: str | None, detach: bool) -> None:
+    """Start exited agents again, each with its folder, arguments, role, conversation, name and mail.
+
+    One agent comes up in this terminal; several start detached.
+
+    \b
+    Example:
+      rsup resume --all
+    """
+    user = caller()
+    with user.acting("resume") as context:
+        chosen = choose(context, names, everyone, channel, running=False)
+    detach = detach or not names or len(chosen) > 1 or not at_terminal()
+    resumed = []
+    for peer in chosen:
+        try:
+            if peer.running:
+                raise RsupError("it is running; use `rsup attach`")
+            launch(to_resume(user.roster, peer), detach)
+            resumed.append(peer)
+        except (RsupError, OSError) as error:
+            say(f"rsup: cannot resume {peer.name}: {error}", err=True)
+    several = len({peer.channel for peer in resumed}) > 1
+    for peer in resumed:
+        say(peer.full_name if several else peer.name)
+    if not chosen:
+        say(f"No agent has exited in {channel}." if channel else "No agent has exited.", err=True)
+    sys.exit(len(resumed) < len(chosen))

@@ -1,0 +1,180 @@
+"""`rsup init`, `up`, `down` and `restart`."""
+
+import os
+import sys
+import textwrap
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from rsup.config.paths import Roster
+from rsup.config.projects import TEAM_FILE
+from rsup.supervisor import durations
+from rsup.supervisor.cli import lifecycle
+from rsup.supervisor.cli.common import TIMED_OUT, caller, json_option, parsed_by, say, say_json
+from rsup.supervisor.errors import RsupError
+from rsup.supervisor.messages import roll
+from rsup.supervisor.requests.context import Context
+from rsup.supervisor.session import order as orders
+from rsup.supervisor.store import peers
+from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.team import approval, cleaning, file, members, starting, template
+from rsup.supervisor.team.starting import Preparation
+from rsup.supervisor.wire.lines import Json
+
+yes_option = click.option("--yes", "-y", is_flag=True, help=f"Accept changed commands in {TEAM_FILE} without asking.")
+fresh_option = click.option("--fresh", is_flag=True, help="Begin a new conversation, in place of resuming.")
+patience_option = click.option(
+    "--timeout",
+    metavar="DURATION",
+    default="2m",
+    callback=parsed_by(durations.parse),
+    help="Stop waiting for an agent's start-up after this long, and exit 124. Default: 2m.",
+)
+
+
+@click.command()
+def init() -> None:
+    """Write a commented team file, rsup.toml, at the project's root, with the agents that are installed.
+
+    \b
+    Example:
+      rsup init
+    """
+    say(f"Wrote {template.write(file.root_for(Path.cwd()))}. Edit it, and start the team with `rsup up`.")
+
+
+@click.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@yes_option
+@fresh_option
+@patience_option
+@json_option
+def up(names: tuple[str, ...], yes: bool, fresh: bool, timeout: float, as_json: bool) -> None:
+    """Start the agents of rsup.toml that are not running, detached. Those that ran before resume their conversations.
+
+    It returns when each is ready or needs you, and exits 1 if any failed.
+
+    \b
+    Example:
+      rsup up
+    """
+    user = caller()
+    with user.acting("up") as context:
+        team = file.load(file.root_for(Path(context.cwd)))
+        chosen = team.only(names)
+        approval.require(context.store, team, chosen, partial(_confirm, yes))
+    prepare = partial(members.prepare, user.roster, team.root, fresh=fresh, go_on=True)
+    with starting.one_at_a_time(user.roster, team.root, partial(say, err=True)):
+        _start(user.roster, {member.name: partial(prepare, member) for member in chosen}, timeout, as_json)
+
+
+@click.command()
+@click.option("--clean", is_flag=True, help="Also remove its worktrees, unless they hold uncommitted or unmerged work.")
+@json_option
+def down(clean: bool, as_json: bool) -> None:
+    """Stop the agents that `rsup up` started for this project, and no others. Their mail and conversations are kept.
+
+    \b
+    Example:
+      rsup down --clean
+    """
+    user = caller()
+    with user.acting("down") as context:
+        store, root = context.store, file.root_for(Path(context.cwd))
+        with starting.one_at_a_time(user.roster, root, partial(say, err=True)):
+            chosen = [peers.as_seen_by(store, peer, context.caller) for peer in members.running(store, root)]
+            lifecycle.end(chosen)
+            os.chdir(root)  # this may run in a worktree that is about to go
+            worktrees = list(cleaning.clean(root, roll.running(store))) if clean else []
+    if as_json:
+        return say_json({"stopped": [peer.name for peer in chosen], "worktrees": worktrees})
+    say("\n".join(f"{peer.name} stopped" for peer in chosen) or f"No agent of the team in {root} is running.")
+    for each in worktrees:
+        folder = os.path.relpath(each["worktree"], root)
+        say(f"removed {folder}" if each["removed"] else f"kept {folder}: {each['reason']}")
+    return None
+
+
+@click.command()
+@lifecycle.chooses_agents("Every running agent.")
+@yes_option
+@fresh_option
+@patience_option
+@json_option
+def restart(
+    names: tuple[str, ...], everyone: bool, channel: str | None, yes: bool, fresh: bool, timeout: float, as_json: bool
+) -> None:
+    """Stop agents and start them again, detached, with their conversations. A team's agent follows rsup.toml.
+
+    \b
+    Example:
+      rsup restart coder
+    """
+    user = caller()
+    with user.acting("restart") as context:
+        chosen = lifecycle.choose(context, names, everyone, channel, running=True)
+        agents = {peer.name: _next_start(context, peer, yes, fresh) for peer in chosen}
+    if not chosen:
+        say("No agent is running.", err=True)
+    lifecycle.end([peer for peer in chosen if peer.running])
+    _start(user.roster, agents, timeout, as_json)
+
+
+def _next_start(context: Context, peer: Peer, yes: bool, fresh: bool) -> Preparation:
+    """Whatever can be checked is checked now, so that an agent is not stopped for a start that must fail."""
+    roster, name = context.store.roster, peers.get(context.store, peer.id).name
+    team = file.load(Path(peer.team)) if peer.team and Path(peer.team, TEAM_FILE).exists() else None
+    try:
+        if team and (member := team.members.get(name)):
+            orders.require_runnable(member.argv[0], peer.cwd if os.path.isdir(peer.cwd) else str(team.root))
+            approval.require(context.store, team, [member], partial(_confirm, yes))
+            return partial(members.prepare, roster, team.root, member, fresh=fresh)
+        order = orders.to_resume(roster, peer)
+        orders.require_runnable(order.argv[0], order.cwd)
+    except RsupError as error:
+        raise RsupError(f"cannot restart {peer.name}: {error}") from None
+    if fresh:
+        order = order._replace(resume=None, name=name, channel=peer.channel, notify=peer.notify)
+    return lambda say: order
+
+
+def _confirm(yes: bool, change: str) -> None:
+    say(change, err=True)
+    if yes:
+        return
+    if not (os.isatty(0) and os.isatty(2)):
+        raise RsupError("nothing was started. If you accept that change, run this again with --yes")
+    if not click.confirm("Accept the change?", err=True):
+        raise RsupError("nothing was started")
+
+
+def _start(roster: Roster, agents: Mapping[str, Preparation], timeout: float, as_json: bool) -> NoReturn:
+    results: dict[str, Json] = {}
+    for news in starting.start_all(roster, agents, timeout):
+        if "progress" in news:
+            say(f"{news['name']}: {news['progress']}", err=True)
+            continue
+        results[news["name"]] = news
+        if not as_json:
+            say(_describe(news), err=news["outcome"] == "failed")
+    if as_json:
+        say_json([results[name] for name in agents])
+    outcomes = {result["outcome"] for result in results.values()}
+    sys.exit(1 if "failed" in outcomes else TIMED_OUT if "timed_out" in outcomes else 0)
+
+
+def _describe(result: Json) -> str:
+    name, detail = result["name"], result["detail"]
+    if result["outcome"] == "failed":
+        return f"{name} failed: {textwrap.indent(detail, '  ').lstrip()}"
+    if result["outcome"] == "needs_user":
+        return f"{name} {detail}; see `rsup {'asks' if result['state'] == 'prompt' else 'attach'} {name}`"
+    if result["outcome"] == "timed_out":
+        return f"{name} is still starting; see `rsup attach {name}`"
+    if result["action"] == "none":
+        return f"{name} is already running"
+    return f"{name} is running, but {detail}" if detail else f"{name} is ready"

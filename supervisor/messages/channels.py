@@ -1,0 +1,61 @@
+"""What each folder's channel is called. Two folders never share a name by accident: `api`, then `work/api`.
+
+A folder keeps its channel's name for as long as one of its peers has a name. `--channel` may join any channel.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TypedDict
+
+from rsup.config import paths, projects
+from rsup.supervisor.errors import StoreError
+from rsup.supervisor.store import peers
+from rsup.supervisor.store.db import Store
+
+
+class Place(TypedDict):
+    """The fields of a peer that say where it is."""
+
+    cwd: str
+    project: str
+    repository: str
+    home: str
+    channel: str
+
+
+def place(store: Store, cwd: str, channel: str | None = None) -> Place:
+    """Of a peer that works in `cwd`. It is in that folder's channel, unless another is given."""
+    worktree = paths.project_of(Path(cwd))
+    home, repository = str(projects.home_of(worktree)), str(projects.repository_of(worktree))
+    channel = channel or _name(home, _names_in_use(store))
+    return Place(cwd=cwd, project=str(worktree), repository=repository, home=home, channel=channel)
+
+
+def _names_in_use(store: Store) -> dict[str, str]:
+    """By folder. The first to use a name keeps it."""
+    in_use: dict[str, str] = {}
+    for peer in sorted(peers.named(store), key=lambda peer: peer.started_at):
+        home = peer.home or peer.project
+        if in_use.get(home) == peer.channel or peer.channel not in _choices(home):
+            continue
+        if _is_free(peer.channel, in_use):
+            in_use.setdefault(home, peer.channel)
+        elif not peer.home:  # the first release named a channel after its folder, whoever had that name
+            in_use[home] = _name(home, in_use)
+            with suppress(StoreError), store.writing():
+                peers.update(store, peer.id, channel=in_use[home])
+    return in_use
+
+
+def _name(home: str, in_use: dict[str, str]) -> str:
+    return in_use.get(home) or next((name for name in _choices(home) if _is_free(name, in_use)), home)
+
+
+def _choices(home: str) -> list[str]:
+    """The ends of the path, shortest first."""
+    parts = home.split("/")
+    return ["/".join(parts[start:]) or "/" for start in reversed(range(len(parts)))]
+
+
+def _is_free(name: str, in_use: dict[str, str]) -> bool:
+    return all(name.lower() != taken.lower() for taken in in_use.values())

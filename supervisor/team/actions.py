@@ -1,0 +1,32 @@
+"""Starting, stopping and restarting one agent from a program that has threads, and so may not fork.
+
+Each runs the command in a process of its own, blocks until it is done, and returns or raises its words.
+"""
+
+import subprocess
+import sys
+
+from rsup.config.paths import Roster
+from rsup.supervisor.errors import RsupError
+
+
+def start(roster: Roster, address: str) -> str:
+    """Bring an exited agent back, with the command that it last had."""
+    return f"{_run(roster, 'resume', '--detach', address)} started"
+
+
+def stop(roster: Roster, address: str) -> str:
+    return _run(roster, "stop", address)
+
+
+def restart(roster: Roster, address: str) -> str:
+    """Refused if its command in the team file has changed, since nobody can be asked."""
+    return _run(roster, "restart", address)
+
+
+def _run(roster: Roster, *words: str) -> str:
+    argv = [sys.executable, "-P", "-m", "rsup.supervisor.cli", "--db", str(roster.store), *words]
+    done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise RsupError(done.stderr.strip().removeprefix("rsup: "))
+    return done.stdout.strip()

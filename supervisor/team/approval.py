@@ -1,0 +1,39 @@
+"""An agent can edit the team file, and its commands run with the user's rights. So the user sees each change first."""
+
+import shlex
+from collections.abc import Callable, Sequence
+
+from rsup.config.projects import TEAM_FILE
+from rsup.supervisor.store import teams
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.teams import Commands
+from rsup.supervisor.team.file import Member, Team
+from rsup.vt.text import printable
+
+
+def require(store: Store, team: Team, chosen: Sequence[Member], confirm: Callable[[str], None]) -> None:
+    """`confirm` is shown what has changed for the chosen members, and raises unless the user agrees."""
+    before = teams.approved(store, str(team.root))
+    # At the first start there is nothing to compare with, and the whole file counts as the user's.
+    now = {member.name: _commands(member) for member in (chosen if before else team.members.values())}
+    changed = {name: commands for name, commands in now.items() if commands != before.get(name)}
+    if before and changed:
+        lines = [line for name in changed for line in _difference(name, before.get(name, {}), changed[name])]
+        confirm("\n".join([f"{team.root / TEAM_FILE} has changed since the last `rsup up`:", *lines]))
+    if changed:
+        teams.approve(store, str(team.root), changed)
+
+
+def _commands(member: Member) -> Commands:
+    """All that decides what runs."""
+    return {"command": shlex.join(member.argv), "setup": member.setup}
+
+
+def _difference(name: str, before: Commands, now: Commands) -> list[str]:
+    """Each value stays on one line, so that no part of it can pass for another or scroll out of sight."""
+    lines = [f"  [agents.{name}]"]
+    for key in before | now:
+        if before.get(key) != now.get(key):
+            sides = (("-", before.get(key)), ("+", now.get(key)))
+            lines += [f"{sign} {key} = {printable(value)}" for sign, value in sides if value]
+    return lines

@@ -1,0 +1,156 @@
+"""Finds and reads `rsup.toml`. The whole file is checked before anything is started."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rsup.config import paths, projects, schema
+from rsup.config.projects import TEAM_FILE
+from rsup.config.schema import ConfigError
+from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.launch.instructions import valid_role
+from rsup.supervisor.messages import guards, naming
+from rsup.supervisor.team import worktrees
+
+QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", re.S)
+SHELL_SYNTAX = re.compile(r"[|&;<>\n]")
+
+
+class Entry(NamedTuple):
+    """One `[agents.NAME]` table, as it is written."""
+
+    command: Any  # a string or a list
+    kind: str = ""
+    role: str = ""
+    worktree: Any = False  # true, or a branch's name
+    setup: str = ""
+    prompt: str = ""
+
+
+class Document(NamedTuple):
+    agents: dict[str, Entry]
+
+
+class Member(NamedTuple):
+    """One agent of the team."""
+
+    name: str
+    argv: tuple[str, ...]
+    kind: str | None
+    role: str | None
+    branch: str | None  # of its worktree; None to work in the project's root
+    setup: str
+    prompt: str
+
+
+class Team(NamedTuple):
+    root: Path
+    members: dict[str, Member]
+
+    def only(self, names: tuple[str, ...]) -> list[Member]:
+        """Those members, or with no name all of them."""
+        wanted = dict.fromkeys(name.lower() for name in names)
+        if unknown := [name for name in wanted if name not in self.members]:
+            raise UsageError(f"{self.root / TEAM_FILE} has no agent {unknown[0]}; it has: {', '.join(self.members)}")
+        return [self.members[name] for name in wanted or self.members]
+
+
+def root_for(folder: Path) -> Path:
+    """Where the team file of this folder's project is, or belongs. Other worktrees' copies come second."""
+    worktree = paths.project_of(folder)
+    places = (projects.root_of(worktree), projects.home_of(worktree))
+    return next((place for place in places if (place / TEAM_FILE).exists()), places[0])
+
+
+def load(root: Path) -> Team:
+    path = root / TEAM_FILE
+    if not path.exists():
+        raise RsupError(f"there is no {path}; `rsup init` writes one")
+    table = schema.read_table(path)
+    entries = schema.build(Document, table, path).agents if table else {}
+    if not entries:
+        raise ConfigError(f"{path}: it has no agent; give each a table such as [agents.coder], with a `command`")
+    members: dict[str, Member] = {}
+    for name, entry in entries.items():
+        try:
+            member = _member(root, name, entry)
+            _check_beside(member, members)
+        except _Mistake as mistake:
+            key = ".".join(filter(None, ("agents", name, mistake.key)))
+            raise ConfigError(f"{path}: `{key}`: {mistake}") from None
+        members[member.name] = member
+    return Team(root, members)
+
+
+class _Mistake(Exception):
+    def __init__(self, key: str, text: object) -> None:
+        super().__init__(text)
+        self.key = key
+
+
+def _member(root: Path, name: str, entry: Entry) -> Member:
+    for key, value in entry._asdict().items():
+        if "\0" in "".join(map(str, value if isinstance(value, list) else [value])):
+            raise _Mistake(key, "it holds a NUL character")
+    key = ""
+    try:
+        name = naming.valid_name(name)
+        key = "role"
+        role = valid_role(entry.role)
+        key = "prompt"
+        if entry.prompt.strip():
+            guards.check_body(entry.prompt.encode())
+    except RsupError as error:
+        raise _Mistake(key, error) from None
+    kinds = paths.profile_files()
+    if entry.kind and entry.kind.lower() not in kinds:
+        raise _Mistake("kind", f"no profile for {entry.kind}; there are: {', '.join(kinds)}")
+    branch = _branch(root, name, entry.worktree)
+    if entry.setup and not branch:
+        raise _Mistake("setup", "it runs in a new worktree, so this agent needs `worktree = true`")
+    argv = _argv(entry.command)
+    return Member(name, argv, entry.kind.lower() or None, role, branch, entry.setup, entry.prompt.strip())
+
+
+def _argv(command: object) -> tuple[str, ...]:
+    try:
+        words = _split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise _Mistake("command", f"it cannot be split into words: {str(error).lower()}") from None
+    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+        raise _Mistake("command", 'it must be a string, or a list of strings such as ["NAME", "--port", "80"]')
+    if not words or not words[0]:
+        raise _Mistake("command", "it names no program")
+    if re.match(r"\w+=", words[0]):
+        raise _Mistake("command", "to set a variable, start it with `env`, as in: env DEBUG=1 NAME")
+    return (os.path.expanduser(words[0]), *words[1:])
+
+
+def _split(command: str) -> list[str]:
+    """As a shell would, which joins a line that ends in a backslash to the next."""
+    command = command.replace("\\\n", "").strip()
+    if SHELL_SYNTAX.search(QUOTED.sub("", command)):
+        raise _Mistake("command", "it is one program and its arguments; put anything more in a script, and name that")
+    return shlex.split(command)
+
+
+def _branch(root: Path, name: str, worktree: object) -> str | None:
+    if worktree is False:
+        return None
+    if worktree is not True and (not isinstance(worktree, str) or worktree.lower() in ("true", "false")):
+        raise _Mistake("worktree", "it must be true or false, with no quotes, or a branch's name in quotes")
+    try:
+        worktrees.require_repository(root)
+        return worktrees.own_branch(name) if worktree is True else worktrees.valid_branch(root, worktree)
+    except RsupError as error:
+        raise _Mistake("worktree", error) from None
+
+
+def _check_beside(member: Member, earlier: dict[str, Member]) -> None:
+    if member.name in earlier:
+        raise _Mistake("", f"there is already an agent {member.name}, and letter case does not count")
+    for other in earlier.values():
+        if member.branch and member.branch == other.branch and member.setup != other.setup:
+            raise _Mistake("setup", f"it must be the same as {other.name}'s, since the two share a worktree")

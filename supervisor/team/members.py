@@ -1,0 +1,61 @@
+"""From an entry of the team file to the order that starts it: afresh, or with the conversation that it had."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from rsup.config import projects
+from rsup.config.paths import Roster
+from rsup.supervisor.messages import roll
+from rsup.supervisor.session import order as orders
+from rsup.supervisor.session.order import Order
+from rsup.supervisor.store import peers, turns
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.team import worktrees
+from rsup.supervisor.team.file import Member
+
+CUT_OFF = "You were stopped in the middle of your last turn, and have been started again. Go on with that work."
+
+
+def running(store: Store, root: Path) -> list[Peer]:
+    """Those that this team's file started, whatever it says now."""
+    return [peer for peer in roll.running(store) if peer.team == str(root)]
+
+
+def prepare(
+    roster: Roster, root: Path, member: Member, say: Callable[[str], None], fresh: bool = False, go_on: bool = False
+) -> Order | Peer:
+    """The agent itself if it is running. With `go_on`, one whose turn was cut off is told to finish it."""
+    with Store(roster) as store:
+        earlier = _namesake(store, root, member.name)
+        last_turns = turns.latest(store, earlier.id, 1) if earlier else []
+    if earlier and earlier.running:
+        if earlier.team != str(root):
+            say("`rsup run` started this one, so the team file does not apply to it, and `rsup down` leaves it")
+        elif earlier.command and (tuple(earlier.command["argv"]), earlier.duty) != (member.argv, member.role):
+            say(f"it runs as it was started; `rsup restart {member.name}` applies the changes to the team file")
+        return earlier
+    folder = root
+    if member.branch:
+        folder = worktrees.provide(root, member.branch, say, for_team=True)
+        worktrees.set_up(folder, member.setup, say)
+    order = Order(roster, member.argv, str(folder), member.name, member.kind, role=member.role, team=str(root))
+    has_history = earlier and (earlier.conversation or last_turns)
+    if fresh or not earlier or not has_history or not _can_go_on(earlier, order):
+        return order._replace(prompt=member.prompt)
+    cut_off = go_on and any(turn.outcome == "stopped" for turn in last_turns)
+    return order._replace(resume=earlier.id, notice=CUT_OFF if cut_off else "")
+
+
+def _namesake(store: Store, root: Path, name: str) -> Peer | None:
+    repository = str(projects.repository_of(root))
+    return next((roll.checked(store, p) for p in peers.holders(store, name) if p.project_id == repository), None)
+
+
+def _can_go_on(earlier: Peer, order: Order) -> bool:
+    """A conversation belongs to one kind of agent, and most agents keep it by folder."""
+    if not earlier.command or earlier.name != order.name:
+        return False
+    before = orders.to_resume(order.roster, earlier)
+    kinds = {orders.kind_of(each, orders.profile_of(each)) for each in (before, order)}
+    return before.cwd == order.cwd and len(kinds) == 1

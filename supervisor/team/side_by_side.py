@@ -1,0 +1,49 @@
+"""Runs blocking jobs at once, each in a forked process. Threads would not do, since starting an agent forks."""
+
+import json
+import os
+import select
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import NoReturn
+
+from rsup.supervisor.wire import lines
+from rsup.supervisor.wire.lines import Json
+
+Job = Callable[[Callable[[Json], None]], None]  # its argument reports to the caller of `run`
+
+
+def run(jobs: Sequence[Job]) -> Iterator[Json]:
+    """What the jobs report, as it comes. No store may be open: SQLite's connections do not survive a fork."""
+    sys.stdout.flush()
+    workers: dict[int, tuple[int, lines.Buffer]] = {}  # by the pipe that each reports on
+    for job in jobs:
+        reading, writing = os.pipe()
+        if not (pid := os.fork()):
+            for fd in (reading, *workers):
+                os.close(fd)
+            _work(job, writing)
+        os.close(writing)
+        workers[reading] = (pid, lines.Buffer())
+    while workers:
+        for fd in select.select(list(workers), [], [])[0]:
+            pid, buffer = workers[fd]
+            buffer.rest += (data := os.read(fd, 1 << 16))
+            yield from map(json.loads, iter(buffer.take, None))
+            if not data:
+                del workers[fd]
+                os.close(fd)
+                os.waitpid(pid, 0)
+
+
+def _work(job: Job, fd: int) -> NoReturn:
+    try:
+        with open(fd, "w", buffering=1) as pipe:
+            os.register_at_fork(after_in_child=pipe.close)  # or a supervisor would hold it open for good
+            job(lambda news: print(json.dumps(news), file=pipe))
+    except BrokenPipeError:
+        pass  # the command was ended
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(0)  # never back into the command line that forked it

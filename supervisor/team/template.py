@@ -1,0 +1,54 @@
+"""`rsup init`: a first team file, with the agents that are installed."""
+
+import shutil
+from itertools import cycle
+from pathlib import Path
+
+from rsup.config import profile, projects
+from rsup.supervisor.errors import RsupError
+
+TEMPLATE = """\
+# This project's team. `rsup up` starts it, `rsup top` shows it, and `rsup down` stops it.
+# Each [agents.NAME] table is one agent, and only its `command` is needed.
+# The agents that are installed here: {installed}.
+
+[agents.planner]
+# A string, which is split as a shell would split it, or a list of words.
+command = "{planner}"
+# The agent gets its role as instructions, and the other agents see it in `rsup peers`.
+role = "Plan the work, and hand each step to coder. Tell the user when all is done."
+# Its first message, on its first start only.
+# prompt = "Read SPEC.md."
+
+[agents.coder]
+command = "{coder}"
+role = "Make the changes that planner asks for, and then ask reviewer to review them."
+# A git worktree of its own, on the branch rsup/coder. Give a branch's name in quotes to choose another.
+{unless_repository}worktree = true
+# A shell command that runs once, in a new worktree.
+# setup = "npm ci"
+
+[agents.reviewer]
+command = "{reviewer}"
+role = "Review coder's changes, in the folder that `rsup peers` shows. Send faults to coder, and approval to planner."
+"""
+
+
+def write(root: Path) -> Path:
+    agents = profile.load_all()
+    installed = [command for each in agents if (command := next(filter(shutil.which, each.commands), None))]
+    if not installed:
+        known = ", ".join(each.commands[0] for each in agents if each.tested_versions)
+        raise RsupError(f"no agent is on the PATH, so nothing was written; install one of {known}")
+    text = TEMPLATE.format(
+        installed=", ".join(installed),
+        unless_repository="# " if projects.repository_of(root) == root else "",
+        **dict(zip(("planner", "coder", "reviewer"), cycle(installed))),
+    )
+    path = root / projects.TEAM_FILE
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise RsupError(f"{path} exists already; edit it, and run `rsup up`") from None
+    return path

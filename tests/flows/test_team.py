@@ -1,0 +1,68 @@
+"""`rsup up`, `restart` and `down`, and `rsup run`'s worktree, role and folder, with stand-in agents."""
+
+import json
+
+import psutil
+
+from tests.support.repository import git, repository
+from tests.support.team import RSUP, STANDIN, StandIn, ended, until
+
+
+def test_a_team_comes_up_changes_only_with_consent_and_goes_down_alone(team):
+    root, logs = repository(team.project), {name: team.path(name) for name in ("planner", "coder")}
+    planner, coder = (StandIn(team, name, None, log) for name, log in logs.items())
+    text = f"""
+        [agents.planner]
+        command = "{STANDIN} --log {logs["planner"]} '{{ask}}'"
+        role = "Plan."
+        [agents.coder]
+        command = ["{STANDIN}", "--log", "{logs["coder"]}"]
+        worktree = true
+        setup = "echo once >> ../setups"
+        prompt = "Read SPEC.md."
+    """
+    broken = f'[agents.typo]\ncommand = "{STANDIN} --modle opus"\n[agents.absent]\ncommand = "no-such-agent"'
+    (root / "rsup.toml").write_text(text + broken)
+    done = team.run("up")
+    assert done.returncode == 1 and "coder is ready" in done.stdout and "coder: running echo once" in done.stderr
+    assert "unrecognized arguments: --modle" in done.stderr and "no-such-agent: command not found" in done.stderr
+    (root / "rsup.toml").write_text(text)
+    planner.wait_state("prompt")
+    coder.wait(lambda: coder.events("reply") and coder.status().tokens)
+
+    worktree, before = root / ".rsup/worktrees/coder", [agent.peer()["pid"] for agent in (planner, coder)]
+    again = team.json("up", cwd=worktree)
+    assert [(each["action"], each["outcome"]) for each in again] == [("none", "needs_user"), ("none", "ready")]
+    assert "for the user alone" in coder.run("rsup down")["stderr"]
+
+    (root / "rsup.toml").write_text(text.replace('"--log"', '"--no-reports", "--log"') + 'role = "Code."')
+    refused = team.run("restart", "coder")
+    assert refused.returncode == 1 and f"+ command = {STANDIN} --no-reports" in refused.stderr
+    assert "--yes" in refused.stderr and [row["pid"] for row in team.json("peers") if row["pid"]] == before[::-1]
+    terminal = team.terminal(RSUP, "restart", "coder")
+    terminal.wait("Accept the change")
+    terminal.type("y\r")
+    assert ended(terminal) == (0, None), terminal.text()
+    assert {"--no-reports", "--resume"} <= set(coder.events("start")[1]["arguments"])
+    coder.wait(lambda: coder.prompts()[-1] == "[rsup] The user has changed your role. It is now: Code.")
+    assert coder.prompts().count("Read SPEC.md.") == 1 and (worktree.parent / "setups").read_text() == "once\n"
+
+    solo = json.loads(team.ok("run", "--json", "--cwd", root, "--worktree", "--role", "Look on.", "cat", cwd=team.root))
+    assert (solo["role"], solo["branch"], solo["channel"]) == ("Look on.", "rsup/cat-1", "project")
+    assert until(lambda: psutil.Process(solo["pid"]).cwd() == solo["cwd"] == str(worktree.with_name("cat-1")))
+    (root / "rsup.toml").write_text("not [ TOML")
+    assert team.ok("down", "--clean", cwd=worktree) == "coder stopped\nplanner stopped\nremoved .rsup/worktrees/coder\n"
+    assert team.running() == {solo["name"]} and "rsup/coder" not in git(root, "branch")
+
+
+def test_two_projects_have_a_planner_each_and_are_stopped_and_resumed_apart(team):
+    shop, blog = team.root / "shop", team.root / "blog"
+    for folder in (shop, blog):
+        folder.mkdir()
+        (folder / "rsup.toml").write_text(f'[agents.planner]\ncommand = "{STANDIN}"')
+    racing = [team.popen("up", cwd=folder) for folder in (shop, blog, shop)]
+    said = sorted(process.communicate()[0] for process in racing)
+    assert said == ["planner is already running\n", "planner is ready\n", "planner is ready\n"]
+    assert team.ok("stop", "--channel", "blog") == "planner#blog stopped\n"
+    assert team.ok("down", cwd=shop) == "planner stopped\n"
+    assert sorted(team.ok("resume", "--all").split()) == ["planner#blog", "planner#shop"]
