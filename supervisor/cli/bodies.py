@@ -12,7 +12,12 @@ import click
 
 from rsup.supervisor.cli.common import say
 from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.messages import guards
+from rsup.supervisor.messages import guards, labels
+
+NOT_UTF8 = (
+    "rsup: warning: this is not UTF-8 text, so its recipient is told so and gets the exact bytes in a file."
+    " To send it as text, convert it first, as with: iconv -f UTF-16 -t UTF-8"
+)
 
 stdin_option = click.option("--stdin", is_flag=True, help="Send standard input, after TEXT if there is any.")
 file_option = click.option("--file", type=click.Path(), help="Send this file's content, after TEXT if there is any.")
@@ -68,6 +73,8 @@ def read_body(words: Sequence[str], stdin: bool, file: str | None) -> bytes:
 
 def _checked(body: bytes) -> bytes:
     guards.check_body(body)
+    if not labels.is_utf8(body):
+        say(NOT_UTF8, err=True)
     return body
 
 

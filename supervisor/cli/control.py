@@ -18,8 +18,8 @@ from rsup.supervisor.cli.common import (
     say_json,
     timeout_option,
 )
-from rsup.supervisor.errors import UsageError
-from rsup.supervisor.requests.asks import DRAW_TIME, answer_dialog, list_dialogs, note_shown
+from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.requests.asks import DRAW_TIME, OpenDialog, answer_dialog, list_dialogs, note_shown
 from rsup.supervisor.requests.explain import capture_screen, explain_state
 from rsup.supervisor.requests.send import send_raw
 from rsup.supervisor.requests.wait import wait_for_state
@@ -68,7 +68,7 @@ def explain(name: str, as_json: bool) -> None:
 @click.argument("name", required=False, shell_complete=complete_names)
 @json_option
 def asks(name: str | None, as_json: bool) -> None:
-    """List the open dialogs, with their questions and choices.
+    """List the open dialogs, with their questions and choices. Exits 1 if an agent could not be asked.
 
     \b
     Example:
@@ -79,15 +79,24 @@ def asks(name: str | None, as_json: bool) -> None:
     while any(not dialog["choices"] and 0 < time.time() - dialog["since"] < DRAW_TIME for dialog in dialogs):
         time.sleep(0.1)
         dialogs = asker.call(list_dialogs, name=name)
+    silent = [dialog["name"] for dialog in dialogs if not dialog["dialog"]]
+    dialogs = [dialog for dialog in dialogs if dialog["dialog"]]
     if not asker.door:
         with asker.context() as context:
             note_shown(context, name, dialogs)
     if as_json:
-        return say_json(dialogs)
-    for dialog in dialogs:
-        lines = [f"{dialog['name']}: {dialog['question']}", *(f"  {line}" for line in dialog["detail"].splitlines())]
-        say("\n".join([*lines, *(f"  {number}. {choice}" for number, choice in enumerate(dialog["choices"], 1))]))
-    return None if dialogs else say("No dialog is open.")
+        say_json(dialogs)
+    elif dialogs:
+        say("\n".join(map(_describe, dialogs)))
+    elif not silent:
+        say("No dialog is open.")
+    if silent:
+        raise RsupError(f"{', '.join(silent)} may have a dialog open, but did not answer; see `rsup status`")
+
+
+def _describe(dialog: OpenDialog) -> str:
+    lines = [f"{dialog['name']}: {dialog['question']}", *(f"  {line}" for line in dialog["detail"].splitlines())]
+    return "\n".join([*lines, *(f"  {number}. {choice}" for number, choice in enumerate(dialog["choices"], 1))])
 
 
 @click.command()

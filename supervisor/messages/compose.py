@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from rsup.config.paths import make_private
 from rsup.config.screen_rules import Typing
-from rsup.supervisor.messages.labels import note_of, sender_of
-from rsup.supervisor.messages.line import Line, make_line, make_pointer, make_whole
+from rsup.supervisor.messages.labels import NOT_UTF8, is_utf8, note_of, sender_of
+from rsup.supervisor.messages.line import Line, make_line, make_pointer, make_whole, spell
 from rsup.supervisor.store import mail
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
@@ -47,7 +47,9 @@ def claim(store: Store, batch: Sequence[Message], rules: Typing, form: Form = LI
             claimed.append(mail.advance(store, message, "claimed", path="staged" if file else "typed", file=file))
         if overflow:
             _stage(rest, "\n".join([*overflow, ""]).encode(errors="surrogateescape"))
-            typed.append(f"[rsup] Read the {len(overflow)} later messages before you act; they are in {rest}")
+            typed.append(
+                f"[rsup] Read the {len(overflow)} later messages before you act; they are in {spell(rest, rules)}"
+            )
     return claimed, form.separator.join(typed)
 
 
@@ -58,14 +60,22 @@ def announcement(batch: Sequence[Message]) -> str:
     return f"[rsup] {len(batch)} new message{'s' * (len(batch) > 1)} from {shown}. To read: rsup inbox"
 
 
+def stage_for_reader(store: Store, message: Message) -> Path:
+    """Write the body to a file that its recipient may read."""
+    file = make_private(store.roster.files(message.recipient_id).staged) / f"{message.id}.txt"
+    _stage(file, mail.content(store, message))
+    return file
+
+
 def _line(store: Store, message: Message, folder: Path, rules: Typing, form: Form) -> tuple[str, str | None]:
     if message.kind in mail.KEYBOARD_KINDS:
         return mail.text(store, message), None
     body, file = mail.content(store, message), folder / f"{message.id}.txt"
     # One line out of `echo` or an editor is still one line. Whatever is staged keeps every byte.
     bare = body.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n").removesuffix(b"\r")
+    note = note_of(message) if is_utf8(body) else note_of(message, NOT_UTF8)
     for candidate in (bare or body, body):
-        line = form.make(sender_of(message), note_of(message), candidate, file, rules)
+        line = form.make(sender_of(message), note, candidate, file, rules)
         if not line.stage:
             return line.text, None
     _stage(file, body)

@@ -5,6 +5,7 @@ from typing import TypedDict
 from rsup.supervisor.store.mail import Gate, Kind, Message, Mode, Status
 
 LONGEST_SELECTOR = 60
+NOT_UTF8 = "not UTF-8 text"
 
 
 class ConditionRecord(TypedDict):
@@ -43,7 +44,12 @@ def sender_of(message: Message) -> str:
     return message.sender if message.sender_id in ("user", "rsup") else f"#{message.sender}"
 
 
-def note_of(message: Message) -> str:
+def is_utf8(body: bytes) -> bool:
+    """No text has a NUL, and UTF-16 that lacks its byte-order mark shows no other sign."""
+    return b"\0" not in body and body.decode(errors="replace").encode() == body
+
+
+def note_of(message: Message, *more: str) -> str:
     notes = []
     if message.kind == "reply":
         notes.append(f"reply to {message.about}")
@@ -52,7 +58,7 @@ def note_of(message: Message) -> str:
     elif message.selector:
         shown = message.selector.replace("@", "")  # agents take it for a mention of a file
         notes.append(f"to {shown}" if len(shown) <= LONGEST_SELECTOR else "to several peers")
-    return ", ".join(notes)
+    return ", ".join([*notes, *more])
 
 
 def record(message: Message, text: str) -> Record:

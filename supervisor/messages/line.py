@@ -66,7 +66,7 @@ def make_line(sender: str, note: str, body: bytes, staged: Path, rules: Typing) 
         head = "(text) "
     elif safe.encode() == body and _is_plain(safe, rules) and _is_short(head, safe, rules.paste_limit):
         return Line(head + safe, stage=False)
-    where = f" text ({len(body)} bytes) in {_spell(staged, rules)}"
+    where = f" text ({len(body)} bytes) in {spell(staged, rules)}"
     safe = safe.strip()
     preview = _first(safe, max(room - _units(f"{head}{ELLIPSIS} — exact{where}"), SHORTEST_PREVIEW))
     if whole and preview == safe:
@@ -85,12 +85,12 @@ def make_whole(sender: str, note: str, body: bytes, staged: Path, rules: Typing)
         head = "(text) "
     elif safe.encode() == body and safe == safe.rstrip(" \t"):  # agents trim a prompt
         return Line(head + safe, stage=False)
-    return Line(f"{head}{safe.rstrip()} — exact text ({len(body)} bytes) in {_spell(staged, rules)}", stage=True)
+    return Line(f"{head}{safe.rstrip()} — exact text ({len(body)} bytes) in {spell(staged, rules)}", stage=True)
 
 
 def make_pointer(sender: str, note: str, body: bytes, staged: Path, rules: Typing) -> Line:
     """No part of the body, for a route that other users can read, such as a command's arguments."""
-    where = f"full text ({len(body)} bytes) in {_spell(staged, rules)}"
+    where = f"full text ({len(body)} bytes) in {spell(staged, rules)}"
     return Line(f"{_head(sender, note, rules)}{ELLIPSIS} — {where}", stage=True)
 
 
@@ -155,7 +155,8 @@ def _names_a_sender(label: str) -> bool:
     return bool(_SENDER.fullmatch("".join(c for c in plain if unicodedata.category(c)[0] not in "MCZ")))
 
 
-def _spell(path: Path, rules: Typing) -> str:
+def spell(path: Path, rules: Typing) -> str:
+    """A path as it can be typed: bare, or as a JSON string with whatever an agent would act on escaped."""
     text = str(path.absolute())
     if _PLAIN_PATH.fullmatch(text) and not _has_hazard(text, rules):
         return text

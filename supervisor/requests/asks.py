@@ -12,6 +12,7 @@ from rsup.supervisor.wire import link
 
 ANSWER_PATIENCE = 20.0
 DRAW_TIME = 2.5  # after recent keys, agents report a dialog a second or so before they draw it
+UNKNOWN: dict[str, object] = {"dialog": "", "question": "", "detail": "", "choices": [], "selected": None, "since": 0.0}
 
 
 class OpenDialog(TypedDict):
@@ -31,17 +32,16 @@ class Picked(TypedDict):
 
 
 def list_dialogs(context: Context, *, name: str | None = None) -> list[OpenDialog]:
+    """With no `name`, an agent whose supervisor does not answer has a row too, with "" for the dialog's id."""
     store = context.store
     if name:
-        peer = address.one_running(store, context.caller, name)
-        answers = {peer.name: link.ask(store.roster, peer, "asks")}
+        asked = [address.one_running(store, context.caller, name)]
+        answers = {asked[0].id: link.ask(store.roster, asked[0], "asks")}
     else:
-        running = roll.running(store)
-        by_id = link.ask_each(store.roster, running, "asks", presence.PATIENCE)
-        answers = {peer.name: by_id[peer.id] for peer in running if peer.id in by_id}
-    return [
-        cast(OpenDialog, {"name": name, **answer["dialog"]}) for name, answer in answers.items() if answer["dialog"]
-    ]
+        asked = roll.running(store)
+        answers = link.ask_each(store.roster, asked, "asks", presence.PATIENCE)
+    dialogs = [(peer, answers[peer.id]["dialog"] if peer.id in answers else UNKNOWN) for peer in asked]
+    return [cast(OpenDialog, {"name": peer.name, **dialog}) for peer, dialog in dialogs if dialog]
 
 
 def note_shown(context: Context, name: str | None, dialogs: list[OpenDialog]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TypedDict
 
-from rsup.supervisor.messages import gate, labels, notices, presence, roll, survey, upkeep
+from rsup.supervisor.messages import compose, gate, labels, notices, presence, roll, survey, upkeep
 from rsup.supervisor.messages.labels import Record
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import bells, mail, threads, turns
@@ -60,4 +60,8 @@ def _unread(context: Context, thread_id: str | None) -> list[Message]:
 
 def _shown(context: Context, message: Message) -> Unread:
     record = labels.record(message, mail.text(context.store, message))
-    return {**record, "from": labels.sender_of(message) or message.sender, "note": labels.note_of(message)}
+    note = labels.note_of(message)
+    if not labels.is_utf8(mail.content(context.store, message)):  # so `text` is not what was sent
+        record["file"] = str(compose.stage_for_reader(context.store, message))
+        note = labels.note_of(message, f"{labels.NOT_UTF8}: the exact bytes are in {record['file']}")
+    return {**record, "from": labels.sender_of(message) or message.sender, "note": note}

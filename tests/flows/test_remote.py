@@ -49,6 +49,17 @@ def test_a_script_can_follow_a_dialog_and_answer_it(team):
     assert [event["outcome"] for event in events if event["type"] == "message"][-1] == "delivered"
 
 
+def test_asks_names_an_agent_that_it_could_not_ask(team):
+    agent, frozen = team.start(detached=True), team.start(detached=True)
+    team.freeze(frozen.peer()["supervisor_pid"])
+    done = team.run("asks")
+    assert (done.returncode, done.stdout) == (1, "") and "st2 may have a dialog open" in done.stderr
+    agent.send("{ask}")
+    agent.wait_state("prompt")
+    done = team.run("asks", "--json")
+    assert (done.returncode, [dialog["name"] for dialog in json.loads(done.stdout)]) == (1, ["st1"])
+
+
 def test_only_the_dialog_that_was_shown_is_answered_and_only_once(team):
     agent, other = team.start(), team.start(detached=True)
     agent.terminal.type("{ask}{ask}{ask}\r")
