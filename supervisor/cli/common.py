@@ -11,7 +11,7 @@ import click
 
 from rsup.config.paths import Roster
 from rsup.config.schema import ConfigError
-from rsup.supervisor import durations
+from rsup.supervisor import authority, durations
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.requests.context import Caller
 from rsup.vt.text import clip, printable, width
@@ -27,9 +27,12 @@ def caller(context: click.Context | None = None) -> Caller:
     return Caller(Roster.select(given.get("db"), bool(given.get("local"))) if chosen else None)
 
 
-def user_only(deed: str) -> None:
-    if caller().door:
-        raise RsupError(f"{deed} is for the user alone, and this command runs inside an agent")
+def require_right(deed: str) -> None:
+    """For a command that makes no request. `deed` is its row in `authority.RIGHTS`."""
+    asker = caller()
+    if asker.door or "registered" not in authority.RIGHTS[deed]:  # otherwise no store need be opened to tell
+        with asker.acting(deed):
+            pass
 
 
 def say(text: str = "", err: bool = False) -> None:

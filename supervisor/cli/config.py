@@ -8,7 +8,7 @@ import click
 import tomli_w
 
 from rsup.config import edit, paths, schema, settings
-from rsup.supervisor.cli.common import json_option, user_only
+from rsup.supervisor.cli.common import json_option, require_right
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.keyboard.prefix import parse_prefix
 
@@ -78,7 +78,7 @@ def set_(key: str, text: str) -> None:
     Example:
       rsup config set delivery.pause_after_esc 10
     """
-    user_only("rsup config set")
+    require_right("config set")
     section, name = _split(key)
     file, value = paths.settings_file(), _typed(text, KEYS[key])
     try:

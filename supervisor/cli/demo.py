@@ -2,7 +2,7 @@
 
 import click
 
-from rsup.supervisor.cli.common import user_only
+from rsup.supervisor.cli.common import require_right
 from rsup.supervisor.demo import show
 
 
@@ -14,5 +14,5 @@ def demo() -> None:
     Example:
       rsup demo
     """
-    user_only("the demo")
+    require_right("demo")
     show.play()

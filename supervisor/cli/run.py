@@ -13,7 +13,15 @@ import click
 
 from rsup.config.paths import Roster
 from rsup.supervisor import identity
-from rsup.supervisor.cli.common import caller, name_argument, own_channel_option, parsed_by, say, say_json, user_only
+from rsup.supervisor.cli.common import (
+    caller,
+    name_argument,
+    own_channel_option,
+    parsed_by,
+    require_right,
+    say,
+    say_json,
+)
 from rsup.supervisor.client import relay, tty
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.launch.instructions import valid_role
@@ -107,7 +115,7 @@ def attach(name: str) -> None:
     Example:
       rsup attach cx1
     """
-    user_only("attaching")
+    require_right("attach")
     if not at_terminal():
         raise RsupError(f"attaching needs a terminal; `rsup capture {name}` prints the screen")
     if os.environ.get("RSUP_DOOR"):

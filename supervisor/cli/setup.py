@@ -8,7 +8,7 @@ import click
 
 from rsup.config import paths, profile
 from rsup.config.schema import ConfigError
-from rsup.supervisor.cli.common import user_only
+from rsup.supervisor.cli.common import require_right
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.setup import plan
 from rsup.supervisor.setup.files import Manifest
@@ -28,7 +28,7 @@ def setup(dry_run: bool, remove: bool) -> None:
     Example:
       rsup setup --dry-run
     """
-    user_only("rsup setup")
+    require_right("setup")
     failures: list[str] = []
     manifest, agents = Manifest(), _agents(failures)
     targets = list(plan.to_remove(agents, manifest) if remove else plan.to_install(_choose(agents, manifest, failures)))

@@ -8,7 +8,7 @@ import click
 
 from rsup.config import settings
 from rsup.config.paths import Roster
-from rsup.supervisor.cli.common import caller, user_only
+from rsup.supervisor.cli.common import caller, require_right
 from rsup.supervisor.errors import RsupError
 
 
@@ -22,10 +22,8 @@ def top() -> None:
     Example:
       rsup top
     """
-    user_only("`rsup top`")
+    require_right("top")
     user = caller()
-    with user.context() as context:
-        context.require("top")
     if not all(map(os.isatty, (0, 1, 2))):
         raise RsupError("`rsup top` needs a terminal; `rsup peers` and `rsup events --follow` print the same facts")
     from rsup.supervisor.top.app import Top

@@ -7,7 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rsup.config import profile as profiles
-from rsup.supervisor.launch.arguments import is_bypassed, parse, split_program, with_flags, without_first_turn
+from rsup.supervisor.launch.arguments import (
+    is_bypassed,
+    is_conversation,
+    parse,
+    split_program,
+    with_flags,
+    without_first_turn,
+)
 
 CLAUDE = profiles.load("claude")
 WORDS = ["-c", "-r", "--resume=1", "--add-dir", "--model", "-mx", "--", "-", "", "mcp", "- a list", "--x y", "é\n"]
@@ -92,3 +99,18 @@ def test_a_prompt_or_value_is_no_subcommand(line):
 )
 def test_resume_drops_the_first_prompt_and_the_choice_of_conversation(kind, line, kept):
     assert with_flags(without_first_turn(*read(line, kind)), []) == kept.split()
+
+
+@pytest.mark.parametrize(
+    ("kind", "conversations", "others"),
+    [
+        ("claude", ["", "-c", "'use -p'", "--model mcp", "attach 1"], ["-v", "mcp list", "-p hi", "attach --help"]),
+        ("codex", ["-p work", "resume", "--remote URL"], ["-V", "exec hi", "login"]),
+        ("gemini", ["-i hi"], ["--version", "-p hi"]),
+        ("opencode", ["--prompt hi", "attach URL"], ["run hi", "serve"]),
+    ],
+)
+def test_which_command_lines_are_conversations(kind, conversations, others):
+    profile = profiles.load(kind)
+    found = [line for line in conversations + others if is_conversation(profile, [kind, *shlex.split(line)])]
+    assert found == conversations
