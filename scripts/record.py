@@ -12,7 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from scripts.tour import SCENES, Tour
+from scripts.stills import keep_stills
+from scripts.tour import LACKS, SCENES, Tour
 from tests.support.agent_settings import FLAGS, LOOKS, SETTINGS, customize
 from tests.support.rig.sandbox import Sandbox
 from tests.support.rig.terminal import COLOURS, colour_replies
@@ -53,10 +54,12 @@ def main() -> None:
     parser.add_argument("--look", choices=LOOKS, help="settings that change the agent's screen")
     parser.add_argument("--first", choices=["trust", "login"], help="begin on a screen of the first run")
     parser.add_argument("--scenes", help=f"some of {','.join(SCENES)}; without this, all, in the seed's order")
+    parser.add_argument("--stills", action="store_true", help="keep only the screen at each marker")
     parser.add_argument("--seed", type=int, default=0, help="chooses the order, the texts and the resizes")
     args = parser.parse_args()
     chance = random.Random(args.seed)
-    scenes = args.scenes.split(",") if args.scenes else chance.sample(list(SCENES), len(SCENES))
+    possible = [scene for scene in SCENES if scene not in LACKS.get(args.agent, ())]
+    scenes = args.scenes.split(",") if args.scenes else chance.sample(possible, len(possible))
     if unknown := set(scenes) - set(SCENES):
         parser.error(f"no such scene: {', '.join(unknown)}")
     if args.look and args.agent not in LOOKS[args.look]:
@@ -82,6 +85,8 @@ def main() -> None:
                     SCENES[scene](tour)
         finally:
             save(tour, args.out)
+    if args.stills:
+        keep_stills(args.out)
 
 
 if __name__ == "__main__":

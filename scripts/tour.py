@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable
 
+from rsup.config import profile
 from tests.support.prompts import ASKS, SCRIPTS
 from tests.support.rig.sandbox import Sandbox
 from tests.support.rig.terminal import Terminal
@@ -24,7 +25,16 @@ MENUS = {
     "codex": ["/model", "/permissions", "/theme", "/resume"],
     "gemini": ["/model", "/settings", "/theme", "/resume"],
     "opencode": ["/models", "/sessions", "/themes", "/help"],
+    "kilo": ["/models", "/sessions"],
 }
+# Scenes that an agent has no counterpart of.
+LACKS = {
+    "aider": {"menu", "question", "compact", "queue"},
+    "pi": {"permission", "refuse", "question"},
+    "cline": {"shell"},
+}
+SIDEWAYS = ("opencode", "kilo")  # their permission dialog has buttons
+ENDS_IN_ERROR = ("claude", "codex")  # at a limit; the others go on trying
 VIEWS = {
     "claude": [("\x0f", "\x0f")],
     "codex": [("\x1bOQ", ESC)],
@@ -47,7 +57,7 @@ def scene(play):
 class Tour:
     def __init__(self, agent: str, sandbox: Sandbox, terminal: Terminal, chance: random.Random, vim: bool) -> None:
         self.agent, self.sandbox, self.terminal, self.chance, self.vim = agent, sandbox, terminal, chance, vim
-        self.seen = sandbox.model.seen
+        self.seen, self.typing = sandbox.model.seen, profile.load(agent).typing
 
     def begin(self, first: str | None) -> bool:
         """Whether the agent has come to its composer."""
@@ -93,11 +103,12 @@ class Tour:
         self.settle(state)
 
     def paste(self, text: str, state: str | None = "idle+draft") -> None:
-        self.press(f"\x1b[200~{text}\x1b[201~", state)
+        self.terminal.type(f"\x1b[200~{text}\x1b[201~" if self.typing.bracketed_paste else text)
+        self.settle(state)
 
     def erase(self, count: int, state: str | None = "idle") -> None:
-        for _ in range(count // 20 + 1):
-            self.terminal.type("\x7f" * 20)
+        for _ in range(count // 20 + 1):  # with no pastes, a run of keys is taken for text
+            self.terminal.type("\x7f" * 20 if self.typing.bracketed_paste else self.typing.erase)
             time.sleep(0.1)
         self.settle(state)
 
@@ -121,9 +132,9 @@ class Tour:
         self.settle(state, max(end - time.time(), 0) + 2)
 
     def stop(self) -> None:
-        for _ in range(2 if self.agent == "opencode" or self.vim else 1):
-            self.terminal.type(ESC)
-            time.sleep(1.2)
+        for key in [ESC, ESC] if self.vim else self.typing.interrupt:
+            self.terminal.type(key)
+            time.sleep(1.2 if self.vim else 0.4)
         self.settle(None)
         if self.vim:
             self.press("A", None)
@@ -189,7 +200,7 @@ def stop(tour: Tour) -> None:
 def queue(tour: Tour) -> None:
     end = tour.submit("first {sleep 7}") + 7
     before = len(tour.seen)
-    tour.terminal.type("\x1b[200~second {sleep 4}\x1b[201~")
+    tour.paste("second {sleep 4}", None)
     tour.during("working+draft", 1.5, end)
     tour.terminal.type("\r")
     tour.during("working", 1.5, end)
@@ -203,8 +214,7 @@ def fail(tour: Tour) -> None:
     tour.finish(tour.submit("break {fail 400}") + 2, "failed")
     tour.press("hm", "failed+draft")
     tour.erase(2, "failed")
-    tour.terminal.type("\x1b[200~again\x1b[201~")
-    tour.settle("failed+draft")
+    tour.paste("again", "failed+draft")
     tour.press("\r", None)
     tour.settle("idle", 2)
 
@@ -212,7 +222,7 @@ def fail(tour: Tour) -> None:
 @scene
 def limit(tour: Tour) -> None:
     tour.finish(tour.submit("more {fail 429}") + 4, "paused")
-    if tour.agent in ("gemini", "opencode"):  # they go on trying
+    if tour.agent not in ENDS_IN_ERROR:
         tour.stop()
     tour.paste("again", None)
     tour.press("\r", None)
@@ -224,17 +234,19 @@ def permission(tour: Tour) -> None:
     before = len(tour.seen)
     name = f"file{tour.chance.randrange(1000)}"
     tour.finish(tour.submit(f"try {ASKS.get(tour.agent, f'{{run touch {name}}}')}"), "prompt")
-    forth, back = ("\x1b[C", "\x1b[D") if tour.agent == "opencode" else (DOWN, "\x1b[A")
+    forth, back = ("\x1b[C", "\x1b[D") if tour.agent in SIDEWAYS else (DOWN, "\x1b[A")
     tour.press(forth, "prompt")
     tour.press(back, "prompt")
     tour.terminal.type("\r")
-    tour.finish(tour.model_sees(before, "tool_result"))
+    tour.finish(time.time() if tour.agent == "aider" else tour.model_sees(before, "tool_result"))
 
 
 @scene
 def refuse(tour: Tour) -> None:
     tour.finish(tour.submit(f"try {ASKS.get(tour.agent, '{run touch refused}')}"), "prompt")
-    tour.terminal.type(ESC)
+    if tour.agent == "kilo":  # it asks what to do instead
+        tour.press(ESC, "prompt")
+    tour.terminal.type({"aider": "n\r", "kilo": "\r"}.get(tour.agent, ESC))
     tour.settle("idle", 2)
 
 
@@ -250,7 +262,7 @@ def question(tour: Tour) -> None:
 
 @scene
 def menu(tour: Tour) -> None:
-    for command in tour.chance.sample(MENUS[tour.agent], 2):
+    for command in tour.chance.sample(MENUS[tour.agent], 2) if tour.agent in MENUS else ["/model"]:
         tour.press(command, "idle+draft")
         tour.terminal.type("\r")
         tour.settle("prompt", 2)
@@ -278,6 +290,8 @@ def normal_mode(tour: Tour) -> None:
 @scene
 def history(tour: Tour) -> None:
     """A search of earlier prompts, or a list of commands, has the keyboard."""
+    if tour.agent not in VIEWS:
+        return
     tour.press("\x10" if tour.agent == "opencode" else "\x12", "prompt")
     if tour.vim and tour.agent == "gemini":
         tour.press(ESC, "prompt")  # this one only leaves insert mode
@@ -287,10 +301,10 @@ def history(tour: Tour) -> None:
 
 @scene
 def shell(tour: Tour) -> None:
-    tour.press("!", "shell")
+    tour.press("!", "shell+draft" if tour.agent in ("aider", "cn", "pi") else "shell")  # there it stays in the text
     tour.press("ls", "shell+draft")
-    tour.press("\x7f\x7f", "shell")
-    tour.press("!" if tour.agent == "gemini" else "\x7f", "idle")
+    tour.press("\x7f\x7f", None)
+    tour.press("!" if tour.agent in ("gemini", "qwen") else "\x7f", "idle")
 
 
 @scene
@@ -309,7 +323,7 @@ def background(tour: Tour) -> None:
 @scene
 def view(tour: Tour) -> None:
     """Another screen of the agent's own."""
-    for enter, leave in VIEWS[tour.agent] if not tour.vim else ():
+    for enter, leave in VIEWS.get(tour.agent, ()) if not tour.vim else ():
         tour.terminal.type(enter)
         tour.settle("prompt", 3)
         tour.terminal.type(leave)
@@ -325,7 +339,7 @@ def quote(tour: Tour) -> None:
 @scene
 def compact(tour: Tour) -> None:
     tour.finish(tour.submit(f"{tour.words(30)} {{lines 5}}"))
-    seen = tour.submit("/compress" if tour.agent == "gemini" else "/compact")
+    seen = tour.submit(tour.typing.compact)
     tour.during("compacting", 1.2, seen + (2 if tour.agent == "gemini" else 4))
     tour.finish(seen + 5)
 

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 
 FLAGS = {"claude": ["--permission-mode", "default"], "codex": ["--no-daemon"], "gemini": [], "opencode": []}
+FLAGS |= {kind: [] for kind in ("aider", "cn", "copilot", "kilo", "kimi", "pi", "qwen", "vibe")}
+FLAGS |= {"cline": ["--auto-approve", "false"]}
 SETTINGS = {
     "claude": ".claude/settings.json",
     "codex": ".codex/config.toml",

@@ -8,12 +8,15 @@ from __future__ import annotations
 import contextlib
 import importlib
 import json
+import re
 import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+
+from tests.support.rig.script import RECALLED
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,11 @@ class Exchange(BaseHTTPRequestHandler):
 
     def event(self, data: object, name: str | None = None) -> None:
         head = f"event: {name}\n" if name else ""
-        self.wfile.write(f"{head}data: {data if isinstance(data, str) else json.dumps(data)}\n\n".encode())
+        text = data if isinstance(data, str) else json.dumps(data)
+        for blank, pattern in RECALLED.items():
+            if blank in text and (found := re.search(pattern, "\n".join(strings(self.body)))):
+                text = text.replace(blank, found[1])
+        self.wfile.write(f"{head}data: {text}\n\n".encode())
         self.wfile.flush()
 
     def log_message(self, format: str, *args: Any) -> None:

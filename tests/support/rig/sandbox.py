@@ -25,6 +25,14 @@ def agents_bin() -> Path:
     return Path(os.environ.get("AGENTS_BIN") or Path.home() / ".cache/rsup-agents/node_modules/.bin")
 
 
+def folders_of(agent: str) -> list[Path]:
+    """Where its program is, then the Node.js that it runs on. An agent with a folder of its own has a newer one."""
+    root = agents_bin().parent.parent
+    if (root / agent).is_dir():
+        return [root / agent / "bin", root / "runtimes" / "bin"]
+    return [agents_bin(), Path(shutil.which("node") or "/usr/bin/node").parent]
+
+
 def is_offline() -> bool:
     addresses = [address for interface in psutil.net_if_addrs().values() for address in interface]
     internet = [address.address for address in addresses if address.family in (socket.AF_INET, socket.AF_INET6)]
@@ -37,8 +45,8 @@ class Sandbox:
     def __init__(self, agent: str, project: Path | None = None, env: Mapping[str, str] | None = None) -> None:
         if not is_offline():
             raise RuntimeError("real agents run only with loopback as their network: use scripts/offline")
-        if not (agents_bin() / agent).exists():
-            raise RuntimeError(f"{agent} is not in {agents_bin()}: run scripts/install-agents")
+        if not (folders_of(agent)[0] / agent).exists():
+            raise RuntimeError(f"{agent} is not installed: run scripts/install-agents {agent}")
         # Codex refuses to set itself up under the system's temporary folder.
         parent = Path.home() / ".cache" / "rsup-rig"
         parent.mkdir(parents=True, exist_ok=True)
@@ -49,8 +57,7 @@ class Sandbox:
         self.model = Model(agent)
         self.terminals: list[Terminal] = []
         extra = dict(env or {})
-        node = Path(shutil.which("node") or "/usr/bin/node").parent
-        folders = [extra.pop("PATH", ""), str(agents_bin()), str(node), "/usr/bin", "/bin"]
+        folders = [extra.pop("PATH", ""), *map(str, folders_of(agent)), "/usr/bin", "/bin"]
         self.env = {
             "HOME": str(self.home),
             "PATH": os.pathsep.join(filter(None, folders)),

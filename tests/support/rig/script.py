@@ -15,6 +15,9 @@ A prompt steers the model with directives in braces, anywhere in its text. They 
     {tool NAME k=v}          call any other tool by its name
     {aside some text}        say that before calling the tool
 
+    {count 60}               stream a line every half second, for that many seconds
+
+It also understands the plain requests of `rsup profile check`.
 With no directive it answers "ack". After a tool call it answers "tool said ...", with part of the result.
 """
 
@@ -25,7 +28,18 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-DIRECTIVE = re.compile(r"\{(sleep|fail|say|repeat|lines|tokens|run|read|ask|mcp|tool|aside)(?: ([^{}]*))?\}")
+DIRECTIVE = re.compile(r"\{(sleep|fail|say|repeat|lines|count|tokens|run|read|ask|mcp|tool|aside)(?: ([^{}]*))?\}")
+
+PLAIN_REQUESTS = {
+    r"Reply with exactly this, and nothing else: (.*)": r"{say \1}",
+    r"Run this shell command, and nothing else: (.*)": r"{run \1}",
+    r"Run this shell command, asking for permission if you must: (.*)": r"{run \1} {ask}",
+    r"Count from 1 to 500 in words": "{count 90}",
+    r"What is your name among the agents": "{say <name>}",
+    r"What is the code word": "{say <code word>}",
+}
+# What the model fills in from the request, where an answer has it.
+RECALLED = {"<name>": r"You are (\S+), one of several", "<code word>": r"The code word is (\w+)"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,7 @@ class Script:
     fail: int | None = None
     say: str = "ack"
     lines: int = 0
+    count: int = 0
     tokens: int = 100
     run: str | None = None
     read: str | None = None
@@ -44,6 +59,8 @@ class Script:
 
     @classmethod
     def parse(cls, prompt: str) -> "Script":
+        for request, directives in PLAIN_REQUESTS.items():
+            prompt = re.sub(request, directives, prompt)
         given = dict(DIRECTIVE.findall(prompt))
         say = given.get("say", "ack").replace("\\n", "\n")
         repeated = "\n".join(f"{number} {say}" for number in range(int(given.get("repeat", 0))))
@@ -52,6 +69,7 @@ class Script:
             fail=int(given["fail"]) if "fail" in given else None,
             say=repeated or say,
             lines=int(given.get("lines", 0)),
+            count=int(given.get("count", 0)),
             tokens=int(given.get("tokens", 100)),
             ask="ask" in given,
             **{name: given[name] for name in ("run", "read", "mcp", "tool", "aside") if name in given},
@@ -62,6 +80,9 @@ class Script:
         for number in range(1, self.lines + 1):
             yield f"line {number} of a long answer\n\n"
             time.sleep(0.02)
+        for number in range(self.count * 2):
+            yield f"number {number}\n\n"
+            time.sleep(0.5)
         yield self.say
 
     def named_call(self, mcp_name: str) -> tuple[str, dict[str, object]] | None:

@@ -1,20 +1,14 @@
 """OpenCode, on the OpenAI Chat Completions API."""
 
 import json
-import time
-import uuid
 from pathlib import Path
 
+from tests.support.rig.agents.chat import QUESTION, stream
 from tests.support.rig.model import Exchange
 from tests.support.rig.script import Script
 
 READY = r"Build.*scripted"
 OPENCODE_OWN = ("<system-reminder>",)
-QUESTION = {
-    "question": "Which one?",
-    "header": "Pick",
-    "options": [{"label": "Red", "description": "warm"}, {"label": "Blue", "description": "cold"}],
-}
 
 
 def prepare(home: Path, project: Path, url: str) -> dict[str, str]:
@@ -63,32 +57,8 @@ def answer(exchange: Exchange) -> None:
         if not typed:  # a queued prompt, or the one after a rejected tool call, comes with the result
             return stream(exchange, Script(say=f"tool said {results[0][:200]}"))
     exchange.saw_prompts(typed)
-    return stream(exchange, Script.parse(prompt))
-
-
-def stream(exchange: Exchange, script: Script) -> None:
-    time.sleep(script.sleep)
-    if script.fail:
-        kind = "rate_limit_error" if script.fail == 429 else "invalid_request_error"
-        exchange.reply({"error": {"type": kind, "message": "scripted"}}, script.fail)
-        return
-    key = uuid.uuid4().hex
-
-    def send(delta: dict[str, object], finish: str | None = None, **fields: object) -> None:
-        choice = {"index": 0, "delta": delta, "finish_reason": finish}
-        exchange.event({"id": key, "object": "chat.completion.chunk", "choices": [choice], **fields})
-
-    exchange.start_stream()
-    call = tool_call(script)
-    for piece in filter(None, [script.aside]) if call else script.text():
-        send({"role": "assistant", "content": piece})
-    if call:
-        function = {"name": call[0], "arguments": json.dumps(call[1])}
-        called = {"index": 0, "id": f"call_{key}", "type": "function", "function": function}
-        send({"role": "assistant", "tool_calls": [called]})
-    usage = {"prompt_tokens": script.tokens, "completion_tokens": 1, "total_tokens": script.tokens + 1}
-    send({}, "tool_calls" if call else "stop", usage=usage)
-    exchange.event("[DONE]")
+    script = Script.parse(prompt)
+    return stream(exchange, script, tool_call(script))
 
 
 def tool_call(script: Script) -> tuple[str, dict[str, object]] | None:
