@@ -45,6 +45,7 @@ class Launch(NamedTuple):
     switches: tuple[str, ...] = ()  # flags that take no value
     variadic: tuple[str, ...] = ()  # flags that take every word up to the next flag
     aliases: dict[str, str] = {}  # noqa: RUF012
+    separate: bool = False  # it does not understand `--flag=value`
     bypass: tuple[str, ...] = ()  # subcommands and flags that start no conversation here, and get no additions
     attaches: tuple[str, ...] = ()  # those among them that show a conversation which runs elsewhere
     headless: tuple[str, ...] = ()  # subcommands and flags that answer one prompt and exit
@@ -67,12 +68,15 @@ class Rule(NamedTuple):
 
 
 class Transcript(NamedTuple):
-    find: Literal["pointer", "open", "marked", "logged"]
+    find: Literal["pointer", "held", "open", "marked", "logged"]
     path: str
     rules: tuple[Rule, ...]
     time: tuple[str, ...]
-    id: str
-    lookup: str = ""  # the pointer file, or the log
+    id: str = ""
+    items: str = ""  # the list of records within each line, if a line is not one itself
+    lookup: str = ""  # the pointer file, the lock file, or the log
+    owner: str = ""  # the field of a pointer file that has the agent's process id
+    runs: int = 1  # how many runs in the log are one agent
     mark: str = ""
     marked_line: re.Pattern[str] | None = None
     session_line: re.Pattern[str] | None = None

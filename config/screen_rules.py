@@ -20,6 +20,8 @@ class Composer(NamedTuple):
     indent: int = 2  # the columns before the text, in every row
     rows_before: int = 0  # inside the box, before the text
     rows_after: int = 0
+    padded: bool = False  # the box has a least height, so blank rows below the cursor are no text
+    excludes: re.Pattern[str] | None = None  # text which shows that the box is a menu
     shaded: bool = False  # it may instead be a shaded band, with a blank row at each end
     bare: bool = False  # or have only a blank row at each end, and no blank row in its footer
     shows_cursor: bool = False  # if the cursor is hidden, something else has the keyboard
@@ -40,6 +42,7 @@ class Rule(NamedTuple):
     message: re.Pattern[str] | None = None  # that report's message
     title: re.Pattern[str] | None = None
     mark: re.Pattern[str] | None = None  # what stands before the text in the composer's first row
+    text: re.Pattern[str] | None = None  # what the composer holds
     border: re.Pattern[str] | None = None  # the row that opens the composer's box
     status: re.Pattern[str] | None = None  # the last block above the composer
     footer: re.Pattern[str] | None = None  # the rows below the composer's text; with no composer, the last rows

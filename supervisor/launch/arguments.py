@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from rsup.config.launch_rules import Launch
+from rsup.config.launch_rules import Launch, expand
 from rsup.config.profile import Profile
 
 FLAG = re.compile(r"(--[A-Za-z][\w.-]*)(?:=(.*))?|(-[A-Za-z])(?:=?(.+))?", re.S)
@@ -75,15 +75,26 @@ def without_first_turn(launch: Launch, arguments: Sequence[Argument]) -> list[Ar
     return [argument for argument in arguments if argument.flag not in dropped]
 
 
-def with_flags(arguments: Sequence[Argument], added: Sequence[tuple[str, str | None]]) -> list[str]:
+def resuming(launch: Launch, conversation: str) -> list[Argument]:
+    """What goes on with `conversation`. Without one, only arguments that need no id can."""
+    if not conversation and any("${id}" in word for word in launch.resume):
+        return []
+    return list(parse(launch, [expand(word, {"id": conversation}) for word in launch.resume]))
+
+
+def with_flags(
+    arguments: Sequence[Argument], added: Sequence[tuple[str, str | None]], separate: bool = False
+) -> list[str]:
     """Each added flag goes right after the user's last use of it, since the last one wins; else in front.
 
-    It is one word, `--flag=value`, so it cannot swallow the word after it. One that the user gave is not repeated.
+    Unless `separate`, it is one word, `--flag=value`, so it cannot swallow the word after it. One that the user gave
+    is not repeated.
     """
     last_use = {argument.flag: index + 1 for index, argument in enumerate(arguments)}
     given = {(argument.flag, argument.value) for argument in arguments}
     slots = [[], *(list(argument.words) for argument in arguments)]
     for flag, value in added:
         if (flag, value) not in given:
-            slots[last_use.get(flag, 0)].append(flag if value is None else f"{flag}={value}")
+            words = [flag] if value is None else [flag, value]
+            slots[last_use.get(flag, 0)] += words if separate else ["=".join(words)]
     return [word for slot in slots for word in slot]

@@ -56,8 +56,7 @@ def prepare(
         if not command_line.is_bypassed(launch, arguments):
             if resume is not None:
                 arguments = command_line.without_first_turn(launch, arguments)
-            if resume:
-                arguments.insert(0, Argument(tuple(expand(word, {"id": resume}) for word in launch.resume)))
+                arguments = command_line.resuming(launch, resume) + arguments
             if not plugin:
                 launch = launch._replace(add={label: each for label, each in launch.add.items() if not each.for_plugin})
             added = _add(launch, arguments, before | _placeholders(name, role, cwd, files), files)
@@ -123,7 +122,7 @@ def _add(launch: Launch, arguments: Sequence[Argument], names: Mapping[str, str]
         if addition.flag:
             items = value if isinstance(value, list) and addition.format == "text" else [value]
             flags += [(addition.flag, None if item is None else _text(addition, item)) for item in items]
-    return Plan(command_line.with_flags(arguments, flags), env, tuple(warnings))
+    return Plan(command_line.with_flags(arguments, flags, launch.separate), env, tuple(warnings))
 
 
 def _value(addition: Addition, own: Any, names: Mapping[str, str]) -> Any:

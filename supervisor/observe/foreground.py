@@ -1,6 +1,7 @@
 """Which program has the agent's terminal: an agent with a profile, a shell or its tools, or something unknown."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,15 +28,18 @@ class Foreground(NamedTuple):
 
 def profile_of(argv: Sequence[str], profiles: Sequence[Profile]) -> Profile | None:
     """The profile of this command line, looking past an interpreter or `npx` to what it runs."""
-    words = [argv[0]]
-    if _is_runner(identity.program(argv)):
-        words += [word for word in argv[1:] if not word.startswith("-") and word not in RUNNER_VERBS][:1]
-    for word in words:
-        name = os.path.splitext(os.path.basename(word))[0]
+    for word in _run_by(argv):
         for profile in profiles:
-            if name in profile.commands or any(package in word for package in profile.packages):
+            if _is_program_of(profile, word):
                 return profile
     return None
+
+
+def _is_program_of(profile: Profile, path: str) -> bool:
+    """A script may be named after the agent, but `pi.py` is more likely about a number."""
+    stem, extension = os.path.splitext(os.path.basename(path))
+    named = stem in profile.commands and (not extension or len(stem) > 2)
+    return named or any(re.search(rf"(?<![^\W_]){re.escape(package)}(?![^\W_])", path) for package in profile.packages)
 
 
 def identify(
@@ -57,7 +61,7 @@ def identify(
             return Foreground(group, away=f"{name} has the keyboard")
         if profile := profile_of(argv, profiles):
             return Foreground(group, profile)
-    return Foreground(group, program=names[0])
+    return Foreground(group, program=_own_name(job[0]))
 
 
 def reporter(group: int, processes: Sequence[Process]) -> int:
@@ -66,8 +70,17 @@ def reporter(group: int, processes: Sequence[Process]) -> int:
     return next((each.pid for each in job if identity.program(each.argv) not in (*identity.SHELLS, "sleep")), group)
 
 
-def _is_runner(program: str) -> bool:
-    return program.lower().rstrip("0123456789.") in RUNNERS
+def _run_by(argv: Sequence[str]) -> list[str]:
+    """The program, and what it runs if it is an interpreter or the like."""
+    if identity.program(argv).lower().rstrip("0123456789.") not in RUNNERS:
+        return [argv[0]]
+    return [argv[0], *[word for word in argv[1:] if not word.startswith("-") and word not in RUNNER_VERBS][:1]]
+
+
+def _own_name(argv: Sequence[str]) -> str:
+    """What the user would call it: the script, not the `node` that runs it. Code given with `-c` has no name."""
+    words = _run_by(argv)
+    return identity.program(words[-1:] if re.fullmatch(r"[\w./@+-]+", words[-1]) else argv).partition(":")[0]
 
 
 def _name(argv: Sequence[str]) -> str:

@@ -68,10 +68,13 @@ def find(view: View, rules: Composer) -> Found | None:
         begins = bool(rules.first.search(lines[top]) or (rules.scrolled and rules.scrolled.search(lines[box.above])))
     if not begins:
         return None
-    text = _text(view, rules, lines[top:end], (top, box.left + rules.indent))
+    last = max(row for row in range(top, end) if lines[row] or row <= view.cursor[0] or not rules.padded)
+    text = _text(view, rules, lines[top : last + 1], (top, box.left + rules.indent))
+    if rules.excludes and rules.excludes.search(text):
+        return None
     below = lines[end : box.below] + lines[box.below + 1 :]
-    if rules.parked and not (rules.placeholder and rules.placeholder.search(lines[top][rules.indent :])):
-        text = text or " "
+    if rules.parked:
+        text = "" if rules.placeholder and rules.placeholder.search(lines[top][rules.indent :]) else text or " "
     border = lines[box.above] if box.above >= 0 else ""
     return Found(lines[: max(box.above, 0)], lines[top][: rules.indent], text, below, top, border)
 

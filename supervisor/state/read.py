@@ -18,7 +18,7 @@ REPORTED = {
     "error": State.FAILED,
 }
 STATUS_ROWS, FOOTER_ROWS = 24, 8
-PARTS = ("previous", "report", "message", "title", "mark", "border", "status", "footer", "screen")
+PARTS = ("previous", "report", "message", "title", "mark", "text", "border", "status", "footer", "screen")
 
 
 class Reading(NamedTuple):
@@ -82,6 +82,7 @@ def _parts(view: View, screen: Screen, found: composer.Found | None) -> dict[str
         "message": (report and report.message) or "",
         "title": view.title,
         "mark": found.mark if found else "",
+        "text": found.text if found else "",
         "border": found.border if found else "",
         "status": "\n".join(above[start:]),
         "footer": "\n".join(below),

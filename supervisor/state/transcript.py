@@ -25,7 +25,7 @@ class Conversation:
         self.available = False  # this agent's records have been found
         self._since = since or time.time()
         self._rules = profile.transcript if profile else None
-        names = {**env, "cwd": str(cwd), "peer": files.folder.name}
+        names = {**env, "cwd": str(cwd), "peer": files.folder.name, "launch": str(files.launch)}
         self._source = SOURCES[self._rules.find](self._rules, names, self._since) if self._rules else None
         self._recent = Recent()
         self._readers: dict[str, Reader] = {}
@@ -39,6 +39,7 @@ class Conversation:
         for place, record in self._source.records(pids):
             if place not in self._readers:
                 self._readers[place] = Reader(self._rules, self._since, self._recent)
+                self._readers[place].id = self._source.id_of(place)
             entries += self._readers[place].feed(record)
         for reader in self._readers.values():
             entries += reader.settled(now)

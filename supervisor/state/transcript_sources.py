@@ -5,7 +5,6 @@ Each way rests on proof that the records are this agent's. Being the newest file
 
 import contextlib
 import glob
-import json
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,52 +14,39 @@ from pathlib import Path
 
 from rsup.config.launch_rules import Transcript, expand
 from rsup.supervisor import system
+from rsup.supervisor.state.growing_files import Rewritten, Tail, modified, parse
 from rsup.supervisor.state.transcript_rules import values
 
-LONGEST_LINE = 64 << 20
-REMEMBERED = 4096  # bytes
+ROUNDING = 2.0  # seconds, by which a file system may round a time
 PROMPT_TO_LOG = 2.0  # seconds; a prompt is stored up to 0.1 s before its turn is logged, longer under load
 Record = tuple[str, object]  # with the file or session that holds it
-
-
-class Tail:
-    """The whole lines that a growing file has gained. One longer than `LONGEST_LINE` comes in pieces.
-
-    A file that no longer holds what was last read from it has been cut or replaced, and is read from its start.
-    """
-
-    def __init__(self, path: str, from_end: bool = False) -> None:
-        self._path, self._offset, self._last = path, 0, b""
-        if from_end:
-            with contextlib.suppress(OSError), open(path, "rb") as file:
-                file.seek(max(0, os.path.getsize(path) - REMEMBERED))
-                self._last, self._offset = file.read(), file.tell()
-
-    def lines(self) -> Iterator[str]:
-        with contextlib.suppress(OSError), open(self._path, "rb") as file:
-            file.seek(self._offset - len(self._last))
-            if file.read(len(self._last)) != self._last:
-                self._offset, self._last = file.seek(0), b""
-            while (line := file.readline(LONGEST_LINE)).endswith(b"\n") or len(line) == LONGEST_LINE:
-                self._offset, self._last = self._offset + len(line), line[-REMEMBERED:]
-                yield line.decode(errors="replace")
 
 
 class Source:
     def __init__(self, rules: Transcript, names: Mapping[str, str], since: float) -> None:
         self.found = False
-        self.current: str | None = None  # the file in use, where the agent says which
+        self.current: str | None = None  # the conversation in use, where the agent says which
         self._rules, self._names, self._since = rules, names, since
         self._mark = expand(rules.mark, names)
-        self._literal = {name: glob.escape(value) for name, value in names.items()}
-        self._tails: dict[str, Tail] = {}
+        self._literal = {name: glob.escape(value) for name, value in names.items()} | {"id": "*"}
+        self._files_read: dict[str, Tail | Rewritten] = {}
 
     def records(self, pids: Sequence[int]) -> Iterator[Record]:
         for path in self._paths(pids):
-            for line in self._tails.setdefault(path, Tail(path)).lines():
+            file = self._files_read.setdefault(path, Rewritten(path) if path.endswith(".json") else Tail(path))
+            for line in file.lines():
                 if self._is_ours(path, line):
                     self.found = True
-                    yield path, _parse(line)
+                    yield from ((path, record) for record in self._records_in(parse(line)))
+
+    def id_of(self, place: str) -> str | None:
+        """The conversation's id, for an agent whose records do not have it."""
+        return _id_in(self._rules.path, place)
+
+    def _records_in(self, line: object) -> list[object]:
+        if not self._rules.items:
+            return [line]
+        return [item for found in values(line, self._rules.items) if isinstance(found, list) for item in found]
 
     def _paths(self, pids: Sequence[int]) -> Sequence[str]:
         raise NotImplementedError
@@ -70,23 +56,48 @@ class Source:
 
 
 class Pointer(Source):
-    """A file named after the agent's process id holds the id of its conversation."""
+    """A file that is named after the agent's process, or says that it is its owner, holds its conversation's id."""
+
+    def __init__(self, rules: Transcript, names: Mapping[str, str], since: float) -> None:
+        super().__init__(rules, names, since)
+        self._files: dict[str, str] = {}  # with the conversation of each
+
+    def records(self, pids: Sequence[int]) -> Iterator[Record]:
+        for path, record in super().records(pids):
+            yield self._files[path], record
+
+    def id_of(self, place: str) -> str | None:
+        return place
 
     def _paths(self, pids: Sequence[int]) -> Sequence[str]:
-        previous = self.current
+        """The conversation that it has just left is read once more, for its last words."""
+        self._files = {path: each for path, each in self._files.items() if each == self.current}
         if conversation := next(filter(None, map(self._conversation, pids)), None):
-            self.found = True
-            pattern = expand(self._rules.path, {**self._literal, "id": glob.escape(conversation)})
-            if not (previous and fnmatchcase(previous, pattern) and os.path.exists(previous)):
-                self.current = next(glob.iglob(pattern), "")
-        return list(dict.fromkeys(filter(None, [previous, self.current])))
+            self.found, in_several_files = True, "*" in self._rules.path.rpartition("${id}")[2]
+            if in_several_files or conversation != self.current or not any(map(os.path.exists, self._files)):
+                pattern = expand(self._rules.path, {**self._literal, "id": glob.escape(conversation)})
+                self._files |= dict.fromkeys(sorted(glob.iglob(pattern)), conversation)
+            self.current = conversation
+        return list(self._files)
 
     def _conversation(self, pid: int) -> str | None:
-        try:
-            text = Path(expand(self._rules.lookup, {**self._names, "pid": str(pid)})).read_text("utf-8", "replace")
-        except OSError:
-            return None
-        return next(map(str, values(_parse(text), self._rules.id)), None)
+        owner = self._rules.owner
+        paths = glob.iglob(expand(self._rules.lookup, {**self._literal, "pid": str(pid)}))
+        recent = [path for path in paths if not owner or modified(path) >= self._since - ROUNDING]
+        for path in sorted(recent, key=modified, reverse=True):
+            pointer = parse("".join(Rewritten(path).lines()))
+            if not owner or pid in values(pointer, owner):
+                return next(map(str, values(pointer, self._rules.id)), None)
+        return None
+
+
+class Held(Pointer):
+    """The agent holds a lock file open, whose path has its conversation's id."""
+
+    def _conversation(self, pid: int) -> str | None:
+        pattern = expand(self._rules.lookup, self._literal)
+        locks = [path for path in system.files_written(pid) if fnmatchcase(path, pattern)]
+        return _id_in(self._rules.lookup, max(locks, key=modified)) if locks else None
 
 
 class Open(Source):
@@ -115,12 +126,12 @@ class Marked(Source):
     def records(self, pids: Sequence[int]) -> Iterator[Record]:
         for path, record in super().records(pids):
             if first := self._first_lines.pop(path, None):  # it names the conversation, ahead of any mark
-                yield path, _parse(first)
+                yield path, parse(first)
             yield path, record
 
     def _paths(self, pids: Sequence[int]) -> Sequence[str]:
         paths = glob.iglob(expand(self._rules.path, self._literal))
-        return [path for path in paths if _modified(path) >= self._since - 2]  # some file systems round
+        return [path for path in paths if modified(path) >= self._since - ROUNDING]
 
     def _is_ours(self, path: str, line: str) -> bool:
         if path not in self._owned:
@@ -137,7 +148,7 @@ class Logged(Source):
         super().__init__(rules, names, since)
         self._log = Tail(expand(rules.lookup, names), from_end=True)
         self._database = Path(expand(rules.path, names)).absolute()
-        self._run: str | None = None
+        self._runs: set[str] = set()
         self._cursors: dict[str, float] = {}  # our sessions, each with the time of the last row read
         self._shared: set[str] = set()  # the sessions in which other runs have spoken since ours began
 
@@ -160,10 +171,11 @@ class Logged(Source):
 
     def _note(self, line: str) -> None:
         marked, in_session = self._rules.marked_line, self._rules.session_line
-        if not self._run and self._mark in line and marked and (found := marked.search(line)):
-            self._run, self.found = found["run"], True  # only the first: a nested agent inherits the mark
+        if len(self._runs) < self._rules.runs and self._mark in line and marked and (found := marked.search(line)):
+            self._runs.add(found["run"])  # only the first: a nested agent inherits the mark
+            self.found = True
         elif in_session and (found := in_session.search(line)):
-            if found["run"] == self._run:
+            if found["run"] in self._runs:
                 # What another agent said in this session before ours took it up is not ours.
                 began = datetime.fromisoformat(found["time"]).timestamp() - PROMPT_TO_LOG
                 self._cursors.setdefault(found["session"], began if found["session"] in self._shared else self._since)
@@ -172,18 +184,12 @@ class Logged(Source):
                 self._cursors.pop(found["session"], None)
 
 
-def _parse(text: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
+def _id_in(template: str, path: str) -> str | None:
+    """What stands for `${id}` in `path`, where that starts the name of a file or a folder."""
+    for part, name in zip(reversed(template.split("/")), reversed(path.split("/")), strict=False):
+        if part.startswith("${id}"):
+            return name.removesuffix(part.removeprefix("${id}"))
+    return None
 
 
-def _modified(path: str) -> float:
-    try:
-        return os.path.getmtime(path)
-    except OSError:
-        return 0.0
-
-
-SOURCES = {"pointer": Pointer, "open": Open, "marked": Marked, "logged": Logged}
+SOURCES = {"pointer": Pointer, "held": Held, "open": Open, "marked": Marked, "logged": Logged}

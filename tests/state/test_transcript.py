@@ -11,9 +11,9 @@ import pytest
 
 from rsup.config import profile as profiles
 from rsup.config.paths import PeerFiles
-from rsup.supervisor.state import transcript_sources
+from rsup.supervisor.state import growing_files, transcript_sources
+from rsup.supervisor.state.growing_files import Tail
 from rsup.supervisor.state.transcript import Conversation
-from rsup.supervisor.state.transcript_sources import Tail
 
 PID = os.getpid()
 REPLY = "première ligne 😀\n\n  ```\u2028"
@@ -25,7 +25,7 @@ def clock(monkeypatch):
     """Time passes only when a record is stamped, or a test moves it."""
     now = [1_800_000_000.0]
     monkeypatch.setattr("rsup.supervisor.state.transcript.time", type("Clock", (), {"time": lambda: now[0]}))
-    monkeypatch.setattr(transcript_sources, "_modified", lambda path: now[0])
+    monkeypatch.setattr(transcript_sources, "modified", lambda path: now[0])
     Agent.now = now
     return now
 
@@ -163,7 +163,7 @@ def test_lines_split_anywhere_are_read_whole(tmp_path):
 
 
 def test_huge_and_malformed_lines_cost_no_other_line(agent, monkeypatch):
-    monkeypatch.setattr(transcript_sources, "LONGEST_LINE", 20_000)
+    monkeypatch.setattr(growing_files, "LONGEST_LINE", 20_000)
     odd = [None, 7, "text", [[]], {"type": "user", "timestamp": "never"}, {"timestamp": 10**400, "payload": [1]}]
     odd += [{"message": {"usage": "x", "content": 1}, "tokens": {"total": "x"}}, *agent.turn("x" * 50_000, "")[:1]]
     append(agent.path, lines(*odd) + b'\n{"cut": \n\xff\x00\n' + b"[" * 19_000 + b"\n")
