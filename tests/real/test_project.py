@@ -46,14 +46,14 @@ def test_the_work_goes_round_and_goes_on_after_everything_is_killed(team, kinds,
     )
 
     def task(label):
-        """What makes planner write to coder, who works and writes to reviewer, who writes to planner."""
-        (review := root / f"{label}-review").write_text(f"{{run rsup message planner {label} is approved}}")
-        (work := root / f"{label}-work").write_text(f"{{run touch {label}; rsup message reviewer --file {review}}}")
-        return f"{{run rsup message coder --file {work}}}"
+        """What makes planner write to coder, coder to reviewer, and reviewer to planner, each from its own worktree."""
+        worktrees = root / ".rsup" / "worktrees"
+        (worktrees / "coder" / label).write_text(f"{{run rsup message planner {label} is approved}}")
+        (worktrees / "planner" / label).write_text(f"{{run rsup message reviewer --file {label}}}")
+        return f"{{run rsup message coder --file {label}}}"
 
     def wait_for_approval(label):
         planner.wait(lambda: f"[#reviewer] {label} is approved" in "\n".join(planner.prompts()))
-        assert (root / ".rsup/worktrees/coder" / label).exists()
         for agent in agents.values():
             agent.wait_free()
 
@@ -63,23 +63,23 @@ def test_the_work_goes_round_and_goes_on_after_everything_is_killed(team, kinds,
         return agent.model.instructions()
 
     assert {(each["action"], each["outcome"]) for each in team.json("up")} == {("started", "ready")}
-    team.message("planner", task("first"))
-    wait_for_approval("first")
+    team.message("planner", task("task-1"))
+    wait_for_approval("task-1")
 
     # Coder is in the middle of a turn, and the next task waits behind it.
     team.message("coder", "{sleep 500}")
     coder.wait(lambda: "{sleep 500}" in coder.prompts()[-1] and not team.json("logs", "coder")[-1]["outcome"])
-    team.ok("message", "planner", "--wait", task("second"))
+    team.ok("message", "planner", "--wait", task("task-2"))
     assert coder.peer()["queued"] == 1
     until(lambda: not team._kill_all(), REAL_PATIENCE)
 
     assert {(each["action"], each["outcome"]) for each in team.json("up")} == {("resumed", "ready")}
-    wait_for_approval("second")
+    wait_for_approval("task-2")
     assert "stopped in the middle of your last turn" in "\n".join(coder.prompts())
-    assert "\n".join(coder.prompts()).count("touch second") == 1
+    assert "\n".join(coder.prompts()).count("reviewer --file task-2") == 1
     for agent in (planner, coder, reviewer):
         given = request_of(agent)
-        assert ROLES[agent.name] in given and "first" in given.replace(ROLES[agent.name], "")
+        assert ROLES[agent.name] in given and "task-1" in given
 
     for agent in agents.values():
         team.ok("send", agent.name, agent.status().compact)
