@@ -1,172 +1,183 @@
-"""One delivery, from the claim to a final status. A message that may have reached the model is never typed again."""
+"""One attempt to deliver a batch, from the claim to a settled status, whatever goes wrong on the way.
 
-import re
+A message that may have reached the model is never sent again. Only "not sent" may try another route.
+"""
+
+import errno
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
 
-from rsup.config.states import RESTING, State
+import trio
+
 from rsup.supervisor import steps
-from rsup.supervisor.delivery.typed import Job, Leftover, Typist
+from rsup.supervisor.delivery import statuses
+from rsup.supervisor.delivery.interrupt import Interrupter
+from rsup.supervisor.delivery.route import Batch, NotSent, Outcome, Route, Taken, Unknown
 from rsup.supervisor.errors import StoreError
-from rsup.supervisor.messages import compose, notices, turn_ends
+from rsup.supervisor.messages import compose, turn_ends
 from rsup.supervisor.observe.monitor import Monitor
-from rsup.supervisor.pty.input import Input
 from rsup.supervisor.runtime.async_store import AsyncStore
-from rsup.supervisor.store import mail, turns
-from rsup.supervisor.store.db import Store
-from rsup.supervisor.store.mail import Message, Status
+from rsup.supervisor.runtime.faults import Faults, describe
+from rsup.supervisor.store.mail import Message
 from rsup.supervisor.store.turns import Turn
+from rsup.supervisor.turns import progress
 from rsup.supervisor.turns.tracker import TurnTracker
 
-IN_A_TURN = (State.WORKING, State.PAUSED)
-NO_COMPOSER = (State.PROMPT, State.UNKNOWN)
-MOST_FAILED_LOOKS = 3
-OPENS_POPUP = re.compile(r"(?<!\S)[@$]\S*\Z")  # Enter would pick a completion; a space closes the list
+MOST_FAILURES = 3
+# These are no fault of a message's, so it waits for as long as they last.
+SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+PART = "sending a message"
 
 
-class Delivery:
+class Handover:
+    """Records a route's steps. The writes run beside the route, which so can stop waiting for a slow store."""
+
     def __init__(
-        self, store: AsyncStore, monitor: Monitor, keyboard: Input, typist: Typist, turns: TurnTracker
+        self, messages: Sequence[Message], text: str, store: AsyncStore, turns: TurnTracker, writes: trio.Nursery
     ) -> None:
-        self._store, self._monitor, self._keyboard, self._typist, self._turns = (
-            store,
-            monitor,
-            keyboard,
-            typist,
-            turns,
-        )
-        self._failed_looks = Counter[str]()
+        self.committed = False
+        self.turn: Turn | None = None
+        self.error: Exception | None = None  # that kept `sent` from being written
+        self._messages, self._text, self._store, self._turns, self._writes = messages, text, store, turns, writes
 
-    async def deliver(self, batch: Sequence[Message], notify: bool) -> None:
-        """With `notify`, type only a notice, and leave the messages for the agent to fetch."""
-        with self._keyboard.holding():
-            if batch[0].mode == "interrupt" and self._turns.running:
-                await self._interrupt(batch)  # once the turn has ended, the gate lets the batch through again
-            elif notify and batch[0].kind not in mail.KEYBOARD_KINDS:
-                await self._announce(batch)
-            elif claim := await self._store.call(compose.claim, batch, self._typist.rules):
-                steps.reached("claimed")
-                await self._type(*claim)
-
-    async def _type(self, batch: Sequence[Message], text: str) -> None:
-        job, typist = self._job(batch[0], text), self._typist
-        if await typist.paste(job):
-            if not batch[0].enter:
-                return await self._store.insist(_settle, batch, "delivered", "left in the composer")
-            try:
-                # Record first, so that a crash cannot cause a second copy. Look last, because the store may be slow.
-                await self._store.call(_settle, batch, "sent")
-            except StoreError:
-                await self._take_back(batch, "the store could not be written")
-                raise
+    async def commit(self) -> bool:
+        written = trio.Event()
+        self._writes.start_soon(self._write_sent, written)
+        await written.wait()
+        self.committed = not self.error
+        if self.committed:
             steps.reached("sent")
-            if await typist.press_enter(job):
-                steering = await typist.steering_hit_dialog()
-                return await (self._recover_steer(batch) if steering else self._confirm(batch, job))
-        return await self._take_back(batch, "")
+        return self.committed
 
-    async def _confirm(self, batch: Sequence[Message], job: Job) -> None:
+    def withdraw(self, reason: str) -> None:
+        self.committed = False
+        self._writes.start_soon(self._write_claimed, reason)
+
+    def entered(self, at: float) -> None:
         steps.reached("entered")
-        if job.blind and self._monitor.state is State.PROMPT:
-            self._keyboard.release()
-            return await self._store.insist(_settle, batch, "timed_out", "forced: it was typed into a dialog")
-        turn = self._turns.carry(batch, job.text, self._typist.entered_at)
-        taken = await self._typist.wait_until_taken(job)
-        self._keyboard.release()
-        self._failed_looks.clear()
-        if taken:
-            reason = "forced: the screen changed after Enter" if job.blind else ""
-            return await self._store.insist(_confirmed, batch, turn, reason)
-        reason = "Enter was pressed, but the agent was not seen to take it"
-        return await self._store.insist(_settle, batch, "timed_out", reason)
+        self.turn = self._turns.carry(self._messages, self._text, at)
 
-    async def _recover_steer(self, batch: Sequence[Message]) -> None:
-        """If the text is still in the composer once the dialog has closed, the model never had it."""
-        left, cause = await self._typist.take_back(submitted=True), "a dialog opened as it was submitted"
-        self._keyboard.release()
-        statuses: list[Status] = ["claimed", "queued"] if left is Leftover.GONE else ["timed_out"]
-        for status in statuses:
-            await self._store.insist(_settle, batch, status, cause)
+    async def _write_sent(self, written: trio.Event) -> None:
+        try:
+            await self._store.call(statuses.settle, self._messages, "sent")
+        except Exception as error:
+            self.error = error
+        written.set()
 
-    async def _take_back(self, batch: Sequence[Message], cause: str) -> None:
-        state = self._monitor.state
-        if not cause:
-            cause = (
-                "the composer did not show it as typed"
-                if state in self._states(batch[0])
-                else f"the state became {state}"
-            )
-            self._failed_looks[batch[0].id] += state in self._states(batch[0]) and self._typist.has_typed
-            await self._store.insist(_settle, batch, "claimed", f"{cause}; Enter was not pressed")
-        left = await self._typist.take_back()
-        self._keyboard.release()
-        if left is Leftover.MIXED:
-            await self._store.insist(
-                _settle, batch, "timed_out", "it was left in the composer, for the user to send or delete"
-            )
-        elif self._failed_looks[batch[0].id] >= MOST_FAILED_LOOKS:
-            await self._store.insist(_settle, batch, "errored", f"{cause}; see `rsup explain {batch[0].recipient}`")
+    async def _write_claimed(self, reason: str) -> None:
+        with suppress(StoreError):  # the final status follows in any case
+            await self._store.call(statuses.settle, self._messages, "claimed", reason)
+
+
+class Attempts:
+    def __init__(
+        self,
+        routes: Sequence[Route],
+        interrupter: Interrupter,
+        store: AsyncStore,
+        monitor: Monitor,
+        turns: TurnTracker,
+        faults: Faults,
+    ) -> None:
+        """`routes` are tried in order."""
+        self._routes, self._interrupter = routes, interrupter
+        self._store, self._monitor, self._turns, self._faults = store, monitor, turns, faults
+        self._not_sent, self._failures = Counter[str](), Counter[str]()  # by the id of a batch's first message
+        self._suspects: set[str] = set()  # they were in a batch that failed, and now go one by one
+
+    async def deliver(self, messages: Sequence[Message], notify: bool = False) -> bool:
+        """Whether anything was tried. With `notify`, send only a notice, and leave the messages to be fetched."""
+        if messages[0].mode == "interrupt" and progress.is_running(self._monitor.seen):
+            return await self._interrupt(messages)  # once the turn has ended, the gate lets the batch through again
+        if messages[0].id in self._suspects:
+            messages = messages[:1]
+        batch = Batch(messages)
+        if not (routes := [route for route in self._routes if not route.obstacle(batch, self._monitor.seen)]):
+            return False
+        # After "not sent", the gate has its say again before the next route gets its try.
+        route = routes[self._not_sent[batch.first.id] % len(routes)]
+        try:
+            await (self._announce if notify and not batch.raw else self._send)(route, messages)
+        except Exception as error:
+            if isinstance(error, StoreError) or (isinstance(error, OSError) and error.errno in SHORTAGES):
+                raise
+            self._faults.report(PART, error)
+            failure = NotSent(f"a fault in rsup: {describe(error)}", failed=True)
+            if self._gives_up(messages, failure):
+                await self._store.insist(statuses.settle, messages, "errored", failure.reason)
+        return True
+
+    async def _send(self, route: Route, messages: Sequence[Message]) -> None:
+        seen = self._monitor.seen
+        batch = await self._store.call(statuses.claim, messages, lambda store: route.compose(store, messages, seen))
+        if not batch:
+            return
+        steps.reached("claimed")
+        outcome, turn, error = await self._hand_over(route, batch, batch.messages)
+        if isinstance(outcome, Taken):
+            await self._store.insist(statuses.confirm, messages, turn, outcome.reason)
+        elif isinstance(outcome, Unknown):
+            await self._store.insist(statuses.settle, messages, "timed_out", outcome.reason)
+        elif self._gives_up(messages, outcome):
+            reason = f"{outcome.reason}; see `rsup explain {batch.first.recipient}`"
+            await self._store.insist(statuses.settle, messages, "errored", reason)
         else:
-            await self._store.insist(_settle, batch, "queued", cause)
+            await self._store.insist(statuses.settle, messages, "queued", outcome.reason)
+        if error:
+            raise error
+        if not isinstance(outcome, NotSent):
+            self._forget(messages)
+            self._faults.clear(PART)
 
-    async def _interrupt(self, batch: Sequence[Message]) -> None:
+    async def _announce(self, route: Route, messages: Sequence[Message]) -> None:
+        notice = Batch([messages[0]._replace(enter=True)], compose.announcement(messages))
+        outcome, _, error = await self._hand_over(route, notice, [])
+        if not isinstance(outcome, NotSent) or self._gives_up(messages[:1], outcome):
+            await self._store.insist(statuses.mark, messages, "announced", "", announced=True)
+            self._forget(messages)
+        if error:
+            raise error
+
+    async def _hand_over(
+        self, route: Route, batch: Batch, carried: Sequence[Message]
+    ) -> tuple[Outcome, Turn | None, Exception | None]:
+        """What came of it, the turn that it is in, and the error that it met."""
+        async with trio.open_nursery() as writes:
+            handover, error = Handover(carried, batch.text, self._store, self._turns, writes), None
+            try:
+                outcome = await route.send(batch, handover)
+            except Exception as raised:
+                error, reason = raised, f"a fault in rsup: {describe(raised)}"
+                outcome = Unknown(reason) if handover.committed else NotSent(reason)
+        return outcome, handover.turn, error or handover.error
+
+    async def _interrupt(self, messages: Sequence[Message]) -> bool:
         carried = self._turns.note_interrupt()
-        thrown_back = await self._typist.interrupt(erase=not self._turns.user_added)
+        user_added = progress.user_added(self._turns.progress, self._monitor.seen)
+        thrown_back = None
+        with self._faults.contained("stopping a turn"):
+            thrown_back = await self._interrupter.stop_turn(erase=not user_added)
         if thrown_back is None:
             self._turns.note_running_on()
-            self._keyboard.release()
-            await self._store.insist(_mark, batch, "parked", "the turn was not seen to stop", mode="parked")
+            await self._store.insist(statuses.mark, messages, "parked", "the turn was not seen to stop", mode="parked")
         elif thrown_back and carried:
-            self._keyboard.release()
-            await self._store.insist(turn_ends.tell_thrown_back, carried, f"{batch[0].sender} interrupted the turn")
+            await self._store.insist(turn_ends.tell_thrown_back, carried, f"{messages[0].sender} interrupted the turn")
+        return True
 
-    async def _announce(self, batch: Sequence[Message]) -> None:
-        job = self._job(batch[0], compose.announcement(batch))
-        if await self._typist.paste(job) and await self._typist.press_enter(job):
-            self._turns.carry([], job.text, self._typist.entered_at)
-            await self._typist.wait_until_taken(job)
-        else:
-            self._failed_looks[batch[0].id] += self._monitor.state in job.states and self._typist.has_typed
-            await self._typist.take_back()
-            if self._failed_looks[batch[0].id] < MOST_FAILED_LOOKS:
-                return
-        self._keyboard.release()
-        await self._store.insist(_mark, batch, "announced", "", announced=True)
+    def _gives_up(self, messages: Sequence[Message], outcome: NotSent) -> bool:
+        """Count a try. One bad message spares its batch: each then gets tries of its own."""
+        self._not_sent[messages[0].id] += 1
+        if outcome.failed and len(messages) > 1:
+            self._suspects |= {message.id for message in messages}
+        elif outcome.failed:
+            self._failures[messages[0].id] += 1
+        if self._failures[messages[0].id] < MOST_FAILURES:
+            return False
+        self._forget(messages)
+        return True
 
-    def _job(self, message: Message, text: str) -> Job:
-        blind = message.force and self._monitor.state in NO_COMPOSER
-        states = [*self._states(message), *(NO_COMPOSER if blind else ())]
-        raw = message.kind in mail.KEYBOARD_KINDS
-        return Job(text + " " * bool(raw and OPENS_POPUP.search(text)), states, raw, blind)
-
-    def _states(self, message: Message) -> list[State]:
-        return [*RESTING, *(() if message.mode == "parked" else IN_A_TURN)]
-
-
-def _settle(store: Store, /, batch: Sequence[Message], status: Status, reason: str = "", **columns: Any) -> None:
-    with store.writing():
-        for message in (mail.get(store, each.id) for each in batch):
-            if message.status == status:
-                mail.change(store, message, "held", reason, reason=reason)
-            elif status == "queued":
-                mail.advance(store, message, status, reason, path=None, file=None)
-            elif status in mail.NEXT_STATUSES:
-                mail.advance(store, message, status, reason)
-            else:
-                notices.finish(store, message, status, reason, **columns)
-
-
-def _confirmed(store: Store, batch: Sequence[Message], turn: Turn, reason: str) -> None:
-    with store.writing(durable=False):  # if a power cut loses this, it is `sent`, and still not typed again
-        if not turns.get(store, turn.id):
-            turns.save(store, turn)
-        _settle(store, batch, "delivered", reason, turn_id=turn.id)
-    notices.forward_replies(store)  # a quick turn is over already
-
-
-def _mark(store: Store, /, batch: Sequence[Message], what: str, detail: str, **columns: Any) -> None:
-    with store.writing():
-        for message in (mail.get(store, each.id) for each in batch):
-            if message.status == "queued":
-                mail.change(store, message, what, detail, **columns)
+    def _forget(self, messages: Sequence[Message]) -> None:
+        for message in messages:
+            del self._not_sent[message.id], self._failures[message.id]
+            self._suspects.discard(message.id)

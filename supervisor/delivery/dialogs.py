@@ -6,10 +6,13 @@ import zlib
 import trio
 
 from rsup.config.states import State
-from rsup.supervisor.delivery.scheduler import KEY_QUIET
+from rsup.supervisor.delivery.holds import KEY_QUIET
 from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.requests.control import DRAW_TIME
-from rsup.supervisor.session.parts import Parts
+from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.observe.snapshot import Snapshot
+from rsup.supervisor.pty.input import Input
+from rsup.supervisor.pty.write_buffer import WriteBuffer
+from rsup.supervisor.requests.asks import DRAW_TIME
 from rsup.supervisor.state.dialog import Dialog, next_key, read_dialog
 from rsup.supervisor.wire.lines import Json
 
@@ -19,8 +22,8 @@ DEAF_TIME = 0.4  # an agent may ignore keys for the first 0.15 s of a dialog
 
 
 class Dialogs:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, monitor: Monitor, keys: Input, to_agent: WriteBuffer) -> None:
+        self._monitor, self._keys, self._to_agent = monitor, keys, to_agent
         self._one_at_a_time = trio.Lock()
         self._answers = 0
         self._first_seen = ("", 0.0)  # the latest dialog's id, and when
@@ -29,35 +32,33 @@ class Dialogs:
         if not (dialog := self._open()):
             return None
         shown = {field: getattr(dialog, field) for field in ("question", "detail", "choices", "selected")}
-        return {"dialog": self._id(dialog), **shown, "since": self._parts.monitor.since}
+        return {"dialog": self._id(dialog), **shown, "since": self._monitor.seen.since}
 
     async def answer(self, choice: str, wanted: str | None) -> Json:
+        monitor = self._monitor
         if not wanted and self._open():
-            with self._parts.monitor.looking_closely():
-                await self._parts.monitor.read.until(
-                    self._is_drawn, self._parts.monitor.since + DRAW_TIME - time.time()
-                )
+            with monitor.looking_closely():
+                await monitor.until(_is_drawn, min(monitor.seen.since + DRAW_TIME - time.time(), DRAW_TIME))
         if not (dialog := self._open()):
             raise RsupError("no dialog is open, so nothing was pressed")
-        wanted, keyboard = wanted or self._id(dialog), self._parts.keyboard
+        wanted = wanted or self._id(dialog)
         async with self._one_at_a_time:
             # The user's last key may have answered it, and not be drawn yet.
-            ready_at = max(keyboard.typed_at + KEY_QUIET, self._first_seen[1] + DEAF_TIME)
-            await trio.sleep(max(ready_at - time.monotonic(), 0))
+            await trio.sleep_until(max(monitor.seen.keys.typed_at + KEY_QUIET, self._first_seen[1] + DEAF_TIME))
             index = _index(self._require(wanted), choice)
-            with keyboard.borrowing(), self._parts.monitor.looking_closely():
+            with self._keys.borrowing(), monitor.looking_closely():
                 await self._pick(wanted, index, len(dialog.choices))
         return {"question": dialog.question, "choice": dialog.choices[index]}
 
     async def _pick(self, wanted: str, index: int, most_moves: int) -> None:
         """Each key is written in the same instant as a look that finds the wanted dialog."""
-        monitor = self._parts.monitor
+        monitor = self._monitor
         for _ in range(most_moves + 1):
-            now, starts = self._require(wanted), monitor.starts
-            assert monitor.profile  # only a profile can read a dialog
-            self._parts.output.to_agent.write(next_key(now, index))
-            self._answers += now.selected == index
-            changed = await monitor.read.until(lambda: self._read() != now or monitor.starts != starts, KEY_PATIENCE)
+            now, starts = self._require(wanted), monitor.seen.starts
+            self._to_agent.write(next_key(now, index))
+            if now.selected == index:
+                self._answers += 1
+            changed = await monitor.until(lambda seen: _dialog_in(seen) != now or seen.starts != starts, KEY_PATIENCE)
             if now.selected == index and changed:
                 return
             if now.selected == index:
@@ -65,15 +66,10 @@ class Dialogs:
             if not changed:
                 break
             await trio.sleep(KEY_GAP)
-            await monitor.read.until(lambda: self._is_whole(wanted), KEY_PATIENCE)
+            await monitor.until(lambda seen: self._is_whole(_dialog_in(seen), wanted), KEY_PATIENCE)
         raise RsupError("the dialog did not follow the arrow keys, so Enter was not pressed; use `rsup attach`")
 
-    def _is_drawn(self) -> bool:
-        dialog = self._read()
-        return not dialog or bool(dialog.choices)
-
-    def _is_whole(self, wanted: str) -> bool:
-        dialog = self._read()
+    def _is_whole(self, dialog: Dialog | None, wanted: str) -> bool:
         return bool(dialog and dialog.selected is not None and self._id(dialog) == wanted)
 
     def _require(self, wanted: str) -> Dialog:
@@ -83,27 +79,30 @@ class Dialogs:
         return dialog
 
     def _open(self) -> Dialog | None:
-        self._parts.monitor.look()
-        dialog = self._read()
+        dialog = _dialog_in(self._monitor.look())
         if dialog and self._id(dialog) != self._first_seen[0]:
-            self._first_seen = (self._id(dialog), time.monotonic())
+            self._first_seen = (self._id(dialog), trio.current_time())
         return dialog
-
-    def _read(self) -> Dialog | None:
-        monitor = self._parts.monitor
-        if monitor.state is not State.PROMPT:
-            return None
-        # Until the dialog has taken the composer's place, what looks like choices is part of the conversation.
-        drawn = monitor.reading.composer is None
-        dialog = read_dialog(monitor.view, monitor.profile) if monitor.profile and drawn else None
-        report = monitor.view.report
-        return dialog or Dialog((report and report.message) or "(rsup cannot read this dialog)", (), None, "")
 
     def _id(self, dialog: Dialog) -> str:
         """Differs for another dialog, and for the same question asked again, which may follow with no gap."""
-        monitor = self._parts.monitor
-        moment = (monitor.since, monitor.starts, self._parts.keyboard.typed_at, self._answers)
+        seen = self._monitor.seen
+        moment = (seen.since, seen.starts, seen.keys.typed_at, self._answers)
         return f"ask_{zlib.crc32(repr((moment, dialog._replace(selected=None))).encode()):08x}"
+
+
+def _dialog_in(seen: Snapshot) -> Dialog | None:
+    if seen.state is not State.PROMPT:
+        return None
+    # Until the dialog has taken the composer's place, what looks like choices is part of the conversation.
+    dialog = read_dialog(seen.view, seen.profile) if seen.profile and seen.composer is None else None
+    report = seen.view.report
+    return dialog or Dialog((report and report.message) or "(rsup cannot read this dialog)", (), None, "")
+
+
+def _is_drawn(seen: Snapshot) -> bool:
+    dialog = _dialog_in(seen)
+    return not dialog or bool(dialog.choices)
 
 
 def _index(dialog: Dialog, choice: str) -> int:

@@ -1,36 +1,42 @@
-"""Type, look, then Enter: every key that rsup presses in an agent's composer. The caller holds the user's keys.
+"""The route into every agent: paste, look, then Enter.
 
-Enter is written only in the same instant as a look that finds the composer holding our text and nothing else.
-Text is erased only if it is ours, and only while the composer has the keyboard.
+Enter is written only in the same instant as a look that finds the composer holding our text and nothing else, and
+only while the user's keys are still held.
 """
 
+import re
 import time
-from collections.abc import Callable, Collection
-from enum import Enum, auto
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import trio
 
-from rsup.config.screen_rules import Typing
 from rsup.config.states import RESTING, State
 from rsup.supervisor import steps
-from rsup.supervisor.keyboard.actions import Effect
+from rsup.supervisor.delivery import holds
+from rsup.supervisor.delivery.composer import BLIND_DELAY, DRAW_PATIENCE, REAPPEAR_TIME, Composer
+from rsup.supervisor.delivery.erase import take_back
+from rsup.supervisor.delivery.route import Batch, Handover, NotSent, Outcome, Taken, Unknown
+from rsup.supervisor.messages import compose
+from rsup.supervisor.messages.gate import Obstacle
 from rsup.supervisor.messages.line import pastes
-from rsup.supervisor.messages.receipts import STOP_PATIENCE
-from rsup.supervisor.observe.monitor import BUSY, Monitor
-from rsup.supervisor.pty.input import Input
-from rsup.supervisor.pty.output import Output
-from rsup.supervisor.state.composer import holds, holds_only_part_of, mentions
+from rsup.supervisor.observe.draft import has_draft
+from rsup.supervisor.observe.program import Program
+from rsup.supervisor.observe.snapshot import BUSY, Snapshot
+from rsup.supervisor.state import composer as reading
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.mail import Message
 from rsup.vt.keys import PASTE_END, PASTE_START
 
-DRAW_PATIENCE = 5.0  # for a paste to show; it takes 20 ms on a machine that is not overloaded
 LAST_LOOK_PATIENCE = 0.5
-REAPPEAR_TIME = 0.4  # for a dialog to close, for text that it hid to show, and for a stopped prompt to come back
-BLIND_DELAY = 0.2
-KEYS_HELD_AFTER_ENTER = 2.0
+ENTER_PATIENCE = 2.0  # for the outcome of Enter, while the user's keys are still held
 TAKE_PATIENCE = 10.0
 MOST_ENTERS = 3
-KILL_LINE, BACKSPACE = b"\x15", b"\x7f"
+BACKSPACE = b"\x7f"
+IN_A_TURN = (State.WORKING, State.PAUSED)
+NO_COMPOSER = (State.PROMPT, State.UNKNOWN)
+OPENS_POPUP = re.compile(r"(?<!\S)[@$]\S*\Z")  # Enter would pick a completion; a space closes the list
+LEFT_FOR_USER = "it was left in the composer, for the user to send or delete"
 
 
 class Job(NamedTuple):
@@ -41,265 +47,212 @@ class Job(NamedTuple):
 
 
 class Enter(NamedTuple):
-    """How things stood when Enter, or the steering key, was last pressed."""
+    """How things stood when Enter, or the steering key, was pressed."""
 
-    at: float = 0.0  # taken before the key, so that the agent cannot have recorded the prompt earlier
-    starts: int = 0
-    resting: bool = False
-    empty_rows: int = 0
-    steered: bool = False
+    at: float  # taken before the key, so that the agent cannot have recorded the prompt earlier
+    seen: Snapshot
+    steered: bool
 
 
-class Leftover(Enum):
-    GONE = auto()  # nothing of it is left, and the model never had it
-    MIXED = auto()  # it is in the user's hands, theirs to send or delete
+class TypedRoute:
+    name = "typed"
 
+    def __init__(self, composer: Composer, program: Program) -> None:
+        self._composer, self._program = composer, program
 
-class Typist:
-    def __init__(self, output: Output, monitor: Monitor, keyboard: Input) -> None:
-        self._output, self._monitor, self._keyboard = output, monitor, keyboard
-        self._typed = ""
-        self._generation = self._inserts = 0
-        self._enter = Enter()
-        self._stray = ""  # a paste that never showed, and may yet
+    def obstacle(self, batch: Batch, seen: Snapshot) -> Obstacle | None:
+        job, now = _job(batch, seen), trio.current_time()
+        if seen.state not in job.states:
+            return Obstacle(f"the state became {seen.state}")
+        if has_draft(seen, now) and not job.blind:
+            return Obstacle("the user has text in the composer")
+        hold = holds.by_user(seen, now)
+        return hold and Obstacle(hold.reason)
 
-    @property
-    def rules(self) -> Typing:
-        return self._monitor.profile.typing if self._monitor.profile else Typing()
+    def compose(self, store: Store, messages: Sequence[Message], seen: Snapshot) -> compose.Composed:
+        return compose.text_for(store, messages, seen.typing)
 
-    @property
-    def has_typed(self) -> bool:
-        return bool(self._typed)
+    async def send(self, batch: Batch, handover: Handover) -> Outcome:
+        async with self._composer.taken() as seen:
+            if obstacle := self.obstacle(batch, seen):
+                return NotSent(obstacle.reason)
+            job, enter, committed = _job(batch, seen), None, None
+            try:
+                with self._composer.keys.unless_keys_wait() as hurry:
+                    if await self._paste(job):
+                        if not batch.first.enter:
+                            return Taken("left in the composer")
+                        # Record first, so that a crash cannot cause a second copy. Look last: the store may be slow.
+                        committed = await handover.commit()
+                        enter = await self._press_enter(job) if committed else None
+            except Exception:
+                handover.withdraw("a fault in rsup; Enter was not pressed")
+                if not await take_back(self._composer):
+                    return Unknown(LEFT_FOR_USER)
+                raise
+            if enter:
+                return await self._confirm(job, enter, handover)
+            if hurry.cancelled_caught or not self._composer.keys.held:
+                return await self._give_up(NotSent("the user began to type"), handover)
+            if committed is False:
+                return await self._give_up(NotSent("the store could not be written"), handover)
+            if (state := self._composer.seen.state) not in job.states:
+                return await self._give_up(NotSent(f"the state became {state}"), handover)
+            return await self._give_up(NotSent("the composer did not show it as typed", failed=True), handover)
 
-    @property
-    def entered_at(self) -> float:
-        return self._enter.at
+    async def _give_up(self, not_sent: NotSent, handover: Handover) -> Outcome:
+        handover.withdraw(f"{not_sent.reason}; Enter was not pressed")
+        return not_sent if await take_back(self._composer) else Unknown(LEFT_FOR_USER)
 
-    @property
-    def sees_stray(self) -> bool:
-        return bool(self._stray and self._monitor.reading.composer) and self._holds(self._stray)
+    async def _confirm(self, job: Job, enter: Enter, handover: Handover) -> Outcome:
+        if await self._steering_hit_dialog(enter):
+            # If the text is still in the composer once the dialog has closed, the model never had it.
+            reason = "a dialog opened as it was submitted"
+            return NotSent(reason) if await take_back(self._composer, submitted=True) else Unknown(reason)
+        if job.blind and self._composer.seen.state is State.PROMPT:
+            return Unknown("forced: it was typed into a dialog")
+        handover.entered(enter.at)
+        if await self._wait_until_taken(job, enter):
+            return Taken("forced: the screen changed after Enter" if job.blind else "")
+        self._composer.stray = self._composer.typed
+        return Unknown("Enter was pressed, but the agent was not seen to take it")
 
-    async def erase_stray(self) -> None:
-        self._begin()
-        self._typed, self._stray = self._stray, ""
-        await self._erase()
-
-    async def interrupt(self, erase: bool) -> str | None:
-        """Stop the running turn. Returns what it threw back into the composer; None if it runs on."""
-        self._begin()
-        monitor = self._monitor
-        for _ in range(2):  # in vim mode, the first Esc only leaves insert mode
-            for index, key in enumerate(self.rules.interrupt):
-                await trio.sleep(BLIND_DELAY * bool(index))
-                if monitor.look().state not in (*BUSY, State.PAUSED):
-                    break
-                self._write(key.encode())
-            if await self._until(lambda: monitor.state in RESTING, STOP_PATIENCE / 2):
-                break
-        else:
-            return None
-        await self._until(lambda: monitor.reading.draft, REAPPEAR_TIME)
-        self._typed = thrown_back = monitor.reading.composer or ""
-        if erase:
-            await self._erase()
-        return thrown_back
-
-    async def paste(self, job: Job) -> bool:
-        """Whether the composer now holds the text. If not, `take_back` must follow."""
-        self._begin()
-        monitor = self._monitor
-        if monitor.state not in job.states or (monitor.draft and not job.blind):
-            return False
-        for piece in [job.text] if job.raw else pastes(job.text, self.rules.paste_limit):
-            self._typed += piece
+    async def _paste(self, job: Job) -> bool:
+        """Whether the composer now holds the text."""
+        composer, rules = self._composer, self._composer.seen.typing
+        for piece in [job.text] if job.raw else pastes(job.text, rules.paste_limit):
+            if not composer.keys.held:
+                return False
             data = piece.encode(errors="replace")
-            self._write(PASTE_START + data + PASTE_END if self._output.emulator.modes.bracketed_paste else data)
+            composer.typed += piece
+            composer.write(PASTE_START + data + PASTE_END if composer.seen.view.bracketed_paste else data)
             steps.reached("pasted")
             if job.blind:
                 await trio.sleep(BLIND_DELAY)
                 continue
-            await self._until(lambda: self._shows(job) or self._is_barred(job), DRAW_PATIENCE)
-            if not self._shows(job):
+            await composer.until(lambda seen: self._shows(job, seen) or self._is_barred(job, seen), DRAW_PATIENCE)
+            if not self._shows(job, composer.seen):
                 return False
-        await trio.sleep(max(self.rules.enter_delay, BLIND_DELAY * job.raw))
+        await trio.sleep(max(rules.enter_delay, BLIND_DELAY if job.raw else 0))
         return True
 
-    async def press_enter(self, job: Job) -> bool:
-        monitor, deadline = self._monitor, trio.current_time() + LAST_LOOK_PATIENCE
-        is_bound = not self.rules.steer_needs or monitor.was_started_with(self.rules.steer_needs)  # before the look
-        while True:
-            monitor.look()
-            if self._shows(job) and self._output.emulator.at_boundary and not self._output.to_agent.pending:
-                steered = monitor.state in BUSY and not job.raw and is_bound and self._has_steering_key
-                resting = monitor.state in RESTING
-                self._enter = Enter(time.time(), monitor.starts, resting, self._empty_rows, steered)
-                self._write(self.rules.steer.encode() if steered else b"\r")
-                return True
-            if self._is_barred(job) or trio.current_time() > deadline:
-                return False
+    async def _press_enter(self, job: Job) -> Enter | None:
+        composer, deadline = self._composer, trio.current_time() + LAST_LOOK_PATIENCE
+        rules = composer.seen.typing
+        is_bound = not rules.steer_needs or self._program.was_started_with(rules.steer_needs)  # before the look
+        while composer.keys.held:
+            seen = composer.monitor.look()
+            if self._shows(job, seen) and composer.is_drained:
+                enter = Enter(time.time(), seen, seen.state in BUSY and not job.raw and is_bound and _can_steer(seen))
+                composer.write((rules.steer if enter.steered else rules.submit).encode())
+                return enter
+            if self._is_barred(job, seen) or trio.current_time() > deadline:
+                break
             with trio.move_on_at(deadline):
-                await monitor.read.wait()
+                await composer.monitor.changed.wait()
+        return None
 
-    async def steering_hit_dialog(self) -> bool:
+    async def _steering_hit_dialog(self, enter: Enter) -> bool:
         """Whether a dialog opened before the steering key, which answers none, was seen to work."""
-        monitor = self._monitor
+        composer = self._composer
 
-        def outcome_shows() -> bool:
-            return monitor.state is State.PROMPT or monitor.reading.composer == "" or self._left
+        def outcome_shows(seen: Snapshot) -> bool:
+            return seen.state is State.PROMPT or seen.composer == "" or composer.has_left(seen)
 
         return (
-            self._enter.steered
-            and await self._until(outcome_shows, KEYS_HELD_AFTER_ENTER)
-            and monitor.state is State.PROMPT
+            enter.steered
+            and await composer.until(outcome_shows, ENTER_PATIENCE)
+            and composer.seen.state is State.PROMPT
         )
 
-    async def wait_until_taken(self, job: Job) -> bool:
+    async def _wait_until_taken(self, job: Job, enter: Enter) -> bool:
         """Whether there is evidence that the agent took the text. The user's keys are let go on the way."""
-        monitor, received = self._monitor, self._output.received
+        composer = self._composer
 
-        def taken() -> bool:
-            if self._enter.resting and monitor.starts != self._enter.starts:
-                return True
-            if self._left:
-                return False
-            if job.blind:
-                return self._output.received != received
-            if job.raw:
-                return not self._shows(job) or monitor.reading.composer == ""
-            if not self._has_composer:
-                return not self._holds(self._typed)
-            # Once the user has the keyboard, an empty composer may be their doing.
-            return monitor.reading.composer == "" and (self._keyboard.held or self._keyboard.typed_at < let_go_at)
+        def taken(seen: Snapshot) -> bool:
+            return self._is_taken(job, enter, seen)
 
-        let_go_at = self._keyboard.typed_at + 1e-6
         for _ in range(MOST_ENTERS):
-            await self._until(lambda: taken() or self._left or self._has_line_break, KEYS_HELD_AFTER_ENTER)
-            missed = self._has_line_break or (self._enter.steered and monitor.state in RESTING and self._shows(job))
-            if taken() or not missed or not await self._enter_again(job):
+            await composer.until(
+                lambda seen: taken(seen) or composer.has_left(seen) or self._has_line_break(enter, seen), ENTER_PATIENCE
+            )
+            if taken(composer.seen) or not (again := await self._enter_again(job, enter)):
                 break
-        if taken():
+            enter = again
+        if taken(composer.seen):
             return True
-        self._keyboard.release()
-        await self._until(lambda: taken() or self._left, TAKE_PATIENCE)
-        if not taken() and monitor.state is State.PROMPT:  # a dialog may hide the outcome for as long as it is open
-            await monitor.read.until(lambda: monitor.state is not State.PROMPT)
-            await self._until(taken, REAPPEAR_TIME)
-        if taken():
+        composer.keys.release()
+        await composer.until(lambda seen: taken(seen) or composer.has_left(seen), TAKE_PATIENCE)
+        if not taken(composer.seen) and composer.seen.state is State.PROMPT:  # it hides the outcome while it is open
+            await composer.monitor.until(lambda seen: seen.state is not State.PROMPT)
+            await composer.until(taken, REAPPEAR_TIME)
+        return taken(composer.seen)
+
+    def _is_taken(self, job: Job, enter: Enter, seen: Snapshot) -> bool:
+        if enter.seen.state in RESTING and seen.starts != enter.seen.starts:
             return True
-        self._stray = self._typed
-        return False
-
-    @property
-    def _has_steering_key(self) -> bool:
-        unless = self.rules.steer_unless
-        return self.rules.steer != "\r" and not (unless and unless.search("\n".join(self._monitor.view.lines)))
-
-    @property
-    def _has_line_break(self) -> bool:
-        """An overloaded agent may take Enter for the end of the paste. The empty row proves that nothing was sent."""
-        added = self._empty_rows > self._enter.empty_rows
-        return added and self._monitor.starts == self._enter.starts and self._holds(self._typed)
-
-    @property
-    def _empty_rows(self) -> int:
-        """At the composer's end. Text that the agent wraps wrongly can leave one there before any Enter."""
-        text = self._monitor.reading.composer or ""
-        return len(text) - len(text.rstrip("\n"))
-
-    async def _enter_again(self, job: Job) -> bool:
-        """After a line break, or a steering key that came when the turn had just ended."""
-        self._write(BACKSPACE * self._has_line_break)
-        if not await self._until(lambda: self._empty_rows <= self._enter.empty_rows, DRAW_PATIENCE):
-            return False
-        await trio.sleep(2 * max(self.rules.enter_delay, BLIND_DELAY))
-        return await self.press_enter(job)
-
-    async def take_back(self, submitted: bool = False) -> Leftover:
-        """Leave nothing of an unsent text behind. While a dialog hides it, the user's keys go through one by one."""
-        monitor, keyboard = self._monitor, self._keyboard
-        if not self._typed:
-            return Leftover.GONE
-        while not self._left and not self._in_composer:
-            await monitor.read.until(lambda: keyboard.waiting or self._left or self._in_composer)
-            if keyboard.waiting and not self._left and not self._in_composer:
-                shown = monitor.view.lines
-                keyboard.split_next()
-                in_dialog, effect = monitor.state is State.PROMPT, await keyboard.pass_one()
-                closes = effect in (Effect.SUBMIT, Effect.STOP)
-                submitted |= effect is Effect.SUBMIT and not in_dialog
-                await self._until(
-                    lambda: self._in_composer or (not closes and monitor.view.lines != shown), REAPPEAR_TIME
-                )
-        if submitted and not await self._until(lambda: self._holds(self._typed), REAPPEAR_TIME):  # it may have gone in
-            return Leftover.MIXED
-        if self._left:
-            if monitor.in_shell:  # it may have read a paste that the agent never did
-                self._write(KILL_LINE)
-            return Leftover.GONE
-        if not self._has_composer:
-            self._write(self.rules.erase.encode() * len(self._typed) * self._holds(self._typed))
-            return Leftover.GONE
-        if not await self._until(lambda: monitor.reading.composer, REAPPEAR_TIME):
-            self._stray = self._typed
-            return Leftover.GONE
-        untouched = keyboard.inserts == self._inserts
-        if self._holds(self._typed) or (untouched and holds_only_part_of(monitor.view, monitor.profile, self._typed)):
-            await self._erase()
-            return await self.take_back() if not self._in_composer else self._what_is_left()
-        return self._what_is_left()
-
-    def _what_is_left(self) -> Leftover:
-        monitor = self._monitor
-        return Leftover.MIXED if mentions(monitor.view, monitor.profile, self._typed) else Leftover.GONE
-
-    async def _erase(self) -> None:
-        """Erase until the composer is empty, looking after each run of keys."""
-        monitor, rules = self._monitor, self.rules
-        while (shown := monitor.look().composer) and not self._left:
-            self._write(rules.erase.encode() * min(len(shown) + 1, rules.erase_burst))
-            if not await self._until(lambda: monitor.reading.composer != shown, DRAW_PATIENCE):
-                return
-
-    def _begin(self) -> None:
-        self._monitor.look()
-        self._typed, self._generation, self._inserts = "", self._monitor.generation, self._keyboard.inserts
-
-    @property
-    def _left(self) -> bool:
-        """Whether the agent that was typed into has lost the terminal."""
-        return self._monitor.generation != self._generation or self._monitor.state is State.EXITED
-
-    @property
-    def _has_composer(self) -> bool:
-        return bool(self._monitor.profile and self._monitor.profile.screen)
-
-    @property
-    def _in_composer(self) -> bool:
-        if self._has_composer:
-            return self._monitor.reading.composer is not None and self._monitor.state is not State.PROMPT
-        return self._monitor.state not in (State.PROMPT, State.SHELL)
-
-    def _holds(self, text: str) -> bool:
-        return holds(self._monitor.view, self._monitor.profile, text)
-
-    def _shows(self, job: Job) -> bool:
-        monitor = self._monitor
-        if self._left or monitor.lagging:
+        if self._composer.has_left(seen):
             return False
         if job.blind:
-            return monitor.state in job.states
-        if job.raw and self._has_composer:
-            return bool(monitor.reading.composer) and monitor.state in (*job.states, State.SHELL)
-        return monitor.state in job.states and self._holds(self._typed.rpartition("\n")[2])
+            return seen.received != enter.seen.received
+        if job.raw:
+            return not self._shows(job, seen) or seen.composer == ""
+        if not seen.knows_composer:
+            return not self._composer.holds_typed(seen)
+        # Once the user has the keyboard, an empty composer may be their doing.
+        return seen.composer == "" and (self._composer.keys.held or seen.keys.typed_at == enter.seen.keys.typed_at)
 
-    def _is_barred(self, job: Job) -> bool:
+    def _has_line_break(self, enter: Enter, seen: Snapshot) -> bool:
+        """An overloaded agent may take Enter for the end of the paste. The empty row proves that nothing was sent."""
+        added = _empty_rows(seen) > _empty_rows(enter.seen)
+        return added and seen.starts == enter.seen.starts and self._composer.holds_typed(seen)
+
+    async def _enter_again(self, job: Job, enter: Enter) -> Enter | None:
+        """Only after a line break, or a steering key that came when the turn had just ended."""
+        composer, seen = self._composer, self._composer.seen
+        if not composer.keys.held:
+            return None
+        if self._has_line_break(enter, seen):
+            composer.write(BACKSPACE)
+        elif not (enter.steered and seen.state in RESTING and self._shows(job, seen)):
+            return None
+        if not await composer.until(lambda seen: _empty_rows(seen) <= _empty_rows(enter.seen), DRAW_PATIENCE):
+            return None
+        await trio.sleep(2 * max(seen.typing.enter_delay, BLIND_DELAY))
+        return await self._press_enter(job)
+
+    def _shows(self, job: Job, seen: Snapshot) -> bool:
+        if self._composer.has_left(seen) or seen.lagging:
+            return False
+        if job.blind:
+            return seen.state in job.states
+        if job.raw and seen.knows_composer:
+            return bool(seen.composer) and seen.state in (*job.states, State.SHELL)
+        last_line = self._composer.typed.rpartition("\n")[2]
+        return seen.state in job.states and reading.holds(seen.view, seen.profile, last_line)
+
+    def _is_barred(self, job: Job, seen: Snapshot) -> bool:
         """A half-drawn screen may read as unknown, so that is no reason to give up."""
         passing = (*job.states, State.UNKNOWN, *([State.SHELL] if job.raw else []))
-        return self._left or self._monitor.state not in passing
+        return self._composer.has_left(seen) or seen.state not in passing
 
-    async def _until(self, condition: Callable[[], object], timeout: float) -> bool:
-        with self._monitor.looking_closely():
-            return await self._monitor.read.until(condition, timeout)
 
-    def _write(self, keys: bytes) -> None:
-        self._output.to_agent.write(keys)
+def _job(batch: Batch, seen: Snapshot) -> Job:
+    blind = batch.first.force and seen.state in NO_COMPOSER
+    states = [*RESTING, *(() if batch.first.mode == "parked" else IN_A_TURN), *(NO_COMPOSER if blind else ())]
+    closing_space = " " if batch.raw and OPENS_POPUP.search(batch.text) else ""
+    return Job(batch.text + closing_space, states, batch.raw, blind)
+
+
+def _can_steer(seen: Snapshot) -> bool:
+    """Whether the profile has a steering key other than the one that submits, which works on this screen."""
+    unless = seen.typing.steer_unless
+    return seen.typing.steer not in ("\r", seen.typing.submit) and not (
+        unless and unless.search("\n".join(seen.view.lines))
+    )
+
+
+def _empty_rows(seen: Snapshot) -> int:
+    """At the composer's end. Text that the agent wraps wrongly can leave one there before any Enter."""
+    text = seen.composer or ""
+    return len(text) - len(text.rstrip("\n"))

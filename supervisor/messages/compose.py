@@ -1,4 +1,4 @@
-"""From claimed messages to the text that the agent gets, staging the bodies that cannot go as they stand."""
+"""From messages to the text that the agent gets, staging the bodies that cannot go as they stand."""
 
 import codecs
 import os
@@ -31,26 +31,24 @@ WHOLE = Form(make_whole, "\n\n", 100_000)
 POINTER = Form(make_pointer, "\n", LONGEST_TURN)
 
 
-def claim(store: Store, batch: Sequence[Message], rules: Typing, form: Form = LINE) -> tuple[list[Message], str] | None:
-    """Claim the batch and make its text; None if any of it has changed since the gate saw it."""
+class Composed(NamedTuple):
+    text: str
+    files: list[str | None]  # for each message, where it is staged if the text does not hold all of it
+
+
+def text_for(store: Store, batch: Sequence[Message], rules: Typing, form: Form = LINE) -> Composed:
     folder = make_private(store.roster.files(batch[0].recipient_id).staged)
-    with store.writing(durable=False):  # a claim that a power cut undoes is a queued message again
-        if any(mail.get(store, message.id) != message for message in batch):
-            return None
-        claimed, typed, overflow = [], list[str](), list[str]()
-        rest = folder / f"{batch[0].id}-backlog.txt"
-        for message in batch:
-            line, file = _line(store, message, folder, rules, form)
-            fits = not typed or (not overflow and sum(map(len, typed)) + len(line) <= form.longest_turn)
-            (typed if fits else overflow).append(line)
-            file = file or (None if fits else str(rest))
-            claimed.append(mail.advance(store, message, "claimed", path="staged" if file else "typed", file=file))
-        if overflow:
-            _stage(rest, "\n".join([*overflow, ""]).encode(errors="surrogateescape"))
-            typed.append(
-                f"[rsup] Read the {len(overflow)} later messages before you act; they are in {spell(rest, rules)}"
-            )
-    return claimed, form.separator.join(typed)
+    files, typed, overflow = [], list[str](), list[str]()
+    rest = folder / f"{batch[0].id}-backlog.txt"
+    for message in batch:
+        line, file = _line(store, message, folder, rules, form)
+        fits = not typed or (not overflow and sum(map(len, typed)) + len(line) <= form.longest_turn)
+        (typed if fits else overflow).append(line)
+        files.append(file or (None if fits else str(rest)))
+    if overflow:
+        _stage(rest, "\n".join([*overflow, ""]).encode(errors="surrogateescape"))
+        typed.append(f"[rsup] Read the {len(overflow)} later messages before you act; they are in {spell(rest, rules)}")
+    return Composed(form.separator.join(typed), files)
 
 
 def announcement(batch: Sequence[Message]) -> str:

@@ -21,6 +21,12 @@ COMMAND_LIFE = 1800  # after this, an automatic command no longer fits what the 
 READING_TIME = DAY  # a running agent's staged files are kept at least this long, so that they outlive its turn
 
 
+def next_notice_at(store: Store, sender_id: str) -> float | None:
+    """When this sender is next to be told that a message is still queued."""
+    oldest = mail.first_unnoticed_at(store, sender_id)
+    return None if oldest is None else oldest + settings.load().delivery.tell_sender_after
+
+
 def tell_if_stuck(store: Store, sender_id: str) -> float | None:
     """Send this sender the notices that are due. Returns when the next one may be."""
     if mail.first_unnoticed_at(store, sender_id) is None:

@@ -1,21 +1,18 @@
-"""The agent's output: scan it, relay it unchanged, and leave the screen model to catch up.
-
-rsup's own line and notifications go out only between the agent's sequences, and the line is taken off again
-before any more of the agent's output.
-"""
+"""The agent's output: scan it, relay it unchanged, and leave the screen model to catch up."""
 
 from collections.abc import Callable
 
 import trio
 
 from rsup.supervisor.keyboard.view import Line
+from rsup.supervisor.pty.overlay import Overlay
 from rsup.supervisor.pty.process import Agent
 from rsup.supervisor.pty.size import Size
 from rsup.supervisor.pty.viewer import PLAIN_TEXT, Viewer
 from rsup.supervisor.pty.write_buffer import WriteBuffer
 from rsup.supervisor.runtime.faults import Faults
 from rsup.supervisor.runtime.signals import Flag
-from rsup.vt import draw, notify
+from rsup.vt import draw
 from rsup.vt.cast import Recorder
 from rsup.vt.emulator import Emulator
 from rsup.vt.modes import BRACKETED_PASTE
@@ -24,6 +21,7 @@ from rsup.vt.status import SUPPORTED, Report
 STALL = 0.3  # a terminal that takes nothing for this long no longer holds up the agent
 MOST_UNSHOWN = 4 << 20  # past this it does again, unless there is mail to type
 MOST_LAST_CHUNKS = 64
+PART = "reading the screen"
 
 
 class Output:
@@ -36,10 +34,8 @@ class Output:
         self.received = 0  # bytes of output so far
         self.work_reports = 0  # how many reports have said `working`
         self.mail_waits = False
-        self.own_line: Callable[[], Line | None] = lambda: None
-        self._agent, self._faults, self._method, self._recorder = agent, faults, notifications, recorder
-        self._restore = b""  # what takes rsup's line off the terminal
-        self._notices: list[str] = []
+        self._agent, self._faults, self._recorder = agent, faults, recorder
+        self._overlay = Overlay(self.emulator, faults, notifications)
         self._behind = False  # the viewer has missed output, and needs a repaint
 
     async def run(self) -> None:
@@ -57,8 +53,7 @@ class Output:
             viewer = self._live_viewer()
             self.scan(chunk, answer_all=not viewer)
             if viewer:
-                restore, self._restore = self._restore, b""
-                viewer.show(restore + chunk + self._additions(), self.emulator.modes)
+                viewer.show(self._overlay.take_off() + chunk + self._overlay.put_on(viewer.env), self.emulator.modes)
         return chunk
 
     def drain(self) -> None:
@@ -73,7 +68,8 @@ class Output:
         try:
             for found in self.emulator.scan(chunk):
                 if isinstance(found, Report):
-                    self.work_reports += found.state == "working" and not found.id
+                    if found.state == "working" and not found.id:
+                        self.work_reports += 1
                     self.urgent.set()
                 elif found.is_status:  # before the terminal can answer the DA1 query that follows it
                     self.to_agent.write(b"" if answered else SUPPORTED)
@@ -81,7 +77,7 @@ class Output:
                     self.to_agent.write(self.emulator.answer(found))
         except Exception as error:
             self.emulator.stale = True
-            self._faults.report("reading the screen", error)
+            self._faults.report(PART, error)
         self._record(lambda recorder: recorder.output(chunk))
 
     def redraw(self) -> None:
@@ -89,12 +85,16 @@ class Output:
         if self._behind and self.viewer and not self.viewer.buffer.pending and self.emulator.at_boundary:
             self.repaint()
         if viewer := self._live_viewer():
-            restore, self._restore = self._restore, b""
-            viewer.show(restore + self._additions())
+            viewer.show(self._overlay.take_off() + self._overlay.put_on(viewer.env))
+
+    def show_line(self, line: Line | None) -> None:
+        self._overlay.line = line
+        self.redraw()
 
     def repaint(self) -> None:
         """Draw the whole screen on a terminal that is clean."""
-        self._behind, self._restore = False, b""
+        self._behind = False
+        self._overlay.take_off()
         if self.viewer:
             with self._faults.contained("drawing the screen"):
                 self.emulator.catch_up()
@@ -109,11 +109,11 @@ class Output:
 
     def leave_clean(self) -> None:
         """Take off rsup's line and undo exactly what the agent has left on."""
+        restore = self._overlay.take_off()
         if viewer := self._live_viewer():
             with self._faults.contained("restoring the terminal"):
-                viewer.show(self._restore + self.emulator.undo())
+                viewer.show(restore + self.emulator.undo())
                 viewer.forget_undo()
-        self._restore = b""
 
     def undo_for_shell(self) -> None:
         """An agent under an inner shell has gone without cleaning up. Bracketed paste is the shell's by now."""
@@ -129,18 +129,16 @@ class Output:
         if size == self._agent.size:
             return
         self.pump()  # what it wrote for the old size
-        with self._faults.contained("reading the screen"):
+        with self._faults.contained(PART):
             self.emulator.resize(*size[:2])
-            if self._restore:
-                self.emulator.catch_up()
-                self._restore = draw.restore(self.emulator)
+            self._overlay.follow_resize()
         self._record(lambda recorder: recorder.resize(*size[:2]))
         self._agent.resize(size)
         self.dirty.set()
 
     def notify(self, text: str) -> None:
         if self.viewer:
-            self._notices = [*self._notices[-4:], text]
+            self._overlay.add_notice(text)
             self.redraw()
 
     def close(self) -> None:
@@ -149,19 +147,6 @@ class Output:
     def _live_viewer(self) -> Viewer | None:
         viewer = self.viewer
         return viewer if viewer and not (self._behind or viewer.suspended) else None
-
-    def _additions(self) -> bytes:
-        line = self.own_line()
-        if not (self.viewer and (line or self._notices) and self.emulator.at_boundary):
-            return b""
-        added = b""
-        with self._faults.contained("drawing the peer line"):
-            while self._notices:
-                added += notify.notification(f"rsup: {self._notices.pop(0)}", self._method, self.viewer.terminal["env"])
-            if line and self.emulator.catch_up(0.005):
-                self._restore = draw.restore(self.emulator)
-                added += draw.overlay(self.emulator, line.spans, line.cursor)
-        return added
 
     async def _wait_for_terminal(self, viewer: Viewer) -> None:
         """A slow terminal slows the agent, as it would alone. A stalled one must not hold up the mail."""

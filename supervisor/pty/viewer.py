@@ -23,6 +23,7 @@ class Viewer:
     def __init__(self, connection: socket.socket, terminal: Json, decoder: frames.Decoder | None = None) -> None:
         connection.setblocking(False)
         self.terminal = terminal
+        self.env: dict[str, str] = terminal.get("env", {})
         self.buffer = WriteBuffer(connection.fileno())
         self.focused = True
         self.suspended = False

@@ -1,7 +1,6 @@
 """Writes to a non-blocking descriptor at once where it can, and in order where it cannot."""
 
 import os
-import time
 
 import trio
 
@@ -19,7 +18,7 @@ class WriteBuffer:
     def write(self, data: bytes) -> None:
         if not self.pending:
             data = data[self._try(data) :] if data else data
-            self._progressed_at = time.monotonic()
+            self._progressed_at = trio.current_time()
         if data:
             self.pending += data
             self._filled.set()
@@ -30,7 +29,7 @@ class WriteBuffer:
             while self.pending:
                 await trio.lowlevel.wait_writable(self._fd)
                 del self.pending[: self._try(self.pending)]
-                self._progressed_at = time.monotonic()
+                self._progressed_at = trio.current_time()
                 self.progress.fire()
 
     def abandon(self) -> None:
@@ -38,7 +37,7 @@ class WriteBuffer:
         self.progress.fire()
 
     def stalled_for(self) -> float:
-        return time.monotonic() - self._progressed_at if self.pending else 0.0
+        return trio.current_time() - self._progressed_at if self.pending else 0.0
 
     def _try(self, data: bytes | bytearray) -> int:
         try:

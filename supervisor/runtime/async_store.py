@@ -22,6 +22,15 @@ class AsyncStore:
     async def call(self, work: Callable[Concatenate[Store, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await trio.to_thread.run_sync(lambda: work(self._store, *args, **kwargs), limiter=self._one_at_a_time)
 
+    async def call_apart(self, work: Callable[Concatenate[Store, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """For work that may wait on other supervisors: with a connection of its own, it holds up no other call."""
+
+        def run() -> T:
+            with Store(self.roster, or_newer=True) as store:
+                return work(store, *args, **kwargs)
+
+        return await trio.to_thread.run_sync(run, abandon_on_cancel=True)
+
     async def insist(self, work: Callable[Concatenate[Store, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """For a record of what has already happened: try until the store takes it."""
         while True:

@@ -1,4 +1,4 @@
-"""A fault in rsup is logged and shown, and never takes the agent down."""
+"""A fault in one part of rsup is logged and shown until that part works again. It stops no other part."""
 
 import sys
 import time
@@ -8,48 +8,71 @@ from contextlib import contextmanager, suppress
 
 import trio
 
+from rsup.config.schema import ConfigError
 from rsup.supervisor import durations
 from rsup.supervisor.errors import RsupError
+from rsup.supervisor.runtime.signals import Pulse
 
 RETRY = 1.0
+RECOVERY_TIME = 3.0  # a task that was started again works, once it has run for this long
 MOST_LOGGED = 200
+
+
+def describe(error: BaseException) -> str:
+    """An error that was written for the user speaks for itself. Any other is a bug, and keeps its type."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error) if isinstance(error, RsupError | ConfigError | OSError) else f"{type(error).__name__}: {error}"
 
 
 class Faults:
     def __init__(self) -> None:
-        self.show: Callable[[str], None] = lambda text: None
+        self.logged: list[str] = []  # each different fault once, oldest first
+        self.changed = Pulse()
         self._current: dict[str, str] = {}
-        self._reported_at = 0.0
-        self._logged: set[str] = set()
 
     @property
     def summary(self) -> str:
         return "; ".join(self._current.values())
 
     def report(self, part: str, error: Exception) -> None:
-        text = f"{part}: {error}" if isinstance(error, RsupError | OSError) else f"{part}: {error!r}"
-        self._current[part], self._reported_at = text, time.monotonic()
-        if text in self._logged or len(self._logged) >= MOST_LOGGED:
+        text = self._current[part] = f"{part}: {describe(error)}"
+        if text in self.logged or len(self.logged) >= MOST_LOGGED:
             return
-        self._logged.add(text)
+        self.logged.append(text)
         with suppress(OSError):  # the disk may be full
             print(durations.moment(time.time()), text, file=sys.stderr)
             traceback.print_exception(error)
-        self.show(f"fault in {text}. See: rsup status")
+        self.changed.fire()
 
-    def clear(self, part: str, shown_for: float = 0.0) -> None:
-        if part in self._current and time.monotonic() >= self._reported_at + shown_for:
-            del self._current[part]
+    def clear(self, part: str) -> None:
+        self._current.pop(part, None)
 
     @contextmanager
     def contained(self, part: str) -> Iterator[None]:
+        """Report what goes wrong inside. If nothing does, the fault that the part had before is over."""
+        before = self._current.get(part)
         try:
             yield
         except Exception as error:
             self.report(part, error)
+        else:
+            if self._current.get(part) is before:
+                self.clear(part)
 
     async def keep_running(self, part: str, task: Callable[[], Awaitable[None]]) -> None:
+        with self.contained(part):
+            return await task()
         while True:
-            with self.contained(part):
-                return await task()
             await trio.sleep(RETRY)
+            with self.contained(part):
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(self._clear_once_recovered, part)
+                    await task()
+                    return nursery.cancel_scope.cancel()
+
+    async def _clear_once_recovered(self, part: str) -> None:
+        before = self._current.get(part)
+        await trio.sleep(RECOVERY_TIME)
+        if self._current.get(part) is before:
+            self.clear(part)

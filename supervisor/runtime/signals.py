@@ -6,14 +6,19 @@ import trio
 
 
 class Pulse:
-    """Wakes everyone who is waiting now."""
+    """Wakes everyone who is waiting now. It also fires whenever one of its `sources` does."""
 
-    def __init__(self) -> None:
+    def __init__(self, *sources: "Pulse") -> None:
         self._waiting = trio.lowlevel.ParkingLot()
+        self._followers: list[Pulse] = []
+        for source in sources:
+            source._followers.append(self)
 
     def fire(self) -> None:
         if self._waiting:
             self._waiting.unpark_all()
+        for follower in self._followers:
+            follower.fire()
 
     async def wait(self) -> None:
         await self._waiting.park()

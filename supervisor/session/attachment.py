@@ -6,80 +6,61 @@ from functools import partial
 
 import trio
 
-from rsup.supervisor.delivery.scheduler import Scheduler
+from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.pty.output import Output
+from rsup.supervisor.pty.process import Agent
 from rsup.supervisor.pty.size import WINSIZE, Size, usable
 from rsup.supervisor.pty.viewer import Viewer, clean_up_after
+from rsup.supervisor.runtime.faults import Faults
+from rsup.supervisor.runtime.own_peer import OwnPeer
 from rsup.supervisor.session.early_relay import EarlyRelay
-from rsup.supervisor.session.parts import Parts
+from rsup.supervisor.session.farewell import Farewell
+from rsup.supervisor.session.peer_line import PeerLine
 from rsup.supervisor.wire.frames import Tag
+from rsup.supervisor.wire.lines import Json
 
 BOUNDARY_PATIENCE = 0.3
 TO_LAST_ROW = b"\x1b[9999B"
 PUSH_TITLE, POP_TITLE, NO_TITLE = b"\x1b[22;0t", b"\x1b[23;0t", b"\x1b]0;\x07"
-KEY_RELEASE = b":3u"  # how one ends, in the kitty protocol
-ARE_YOU_THERE, HERE = b"\x1b[5n", b"\x1b[0n"  # DSR
-ROUND_TRIP_PATIENCE = 1.0
-
-
-class Farewell:
-    """Says goodbye to a viewer whose user has pressed a key to leave.
-
-    The release of that key may be on its way, over SSH for as long as a round trip, and the shell or the next agent
-    would take it for text. So a terminal that reports releases is asked a question, and read until it has answered.
-    """
-
-    def __init__(self, viewer: Viewer, nursery: trio.Nursery) -> None:
-        self._viewer, self._nursery = viewer, nursery
-        self._reports_releases, self._last_keys = False, b""
-        self._answered = trio.Event()
-
-    def overhear(self, keys: bytes) -> None:
-        keys, self._last_keys = self._last_keys + keys, (self._last_keys + keys)[1 - len(HERE) :]
-        self._reports_releases |= KEY_RELEASE in keys
-        if HERE in keys:
-            self._answered.set()
-
-    def say(self, **words: object) -> None:
-        if not self._reports_releases:
-            return self._viewer.goodbye(**words)
-        self._answered = trio.Event()
-        self._viewer.show(ARE_YOU_THERE)
-        return self._nursery.start_soon(self._say_once_answered, words)
-
-    async def _say_once_answered(self, words: dict[str, object]) -> None:
-        with trio.move_on_after(ROUND_TRIP_PATIENCE):
-            await self._answered.wait()
-        self._viewer.goodbye(**words)
+PART = "the terminal"
 
 
 class Attachment:
-    def __init__(self, parts: Parts, scheduler: Scheduler) -> None:
-        self._parts, self._scheduler = parts, scheduler
-        self._agent, self._output = parts.booted.agent, parts.output
+    def __init__(
+        self, me: OwnPeer, agent: Agent, output: Output, monitor: Monitor, peer_line: PeerLine, faults: Faults
+    ) -> None:
+        self._me, self._agent, self._output = me, agent, output
+        self._monitor, self._peer_line, self._faults = monitor, peer_line, faults
         self._ends_with_terminal = self._title_pushed = False
         self._farewell: Farewell | None = None  # of the viewer that attached last
-        parts.peer_line.leave = self._detach
 
-    def attach_first(self, early: EarlyRelay) -> Viewer:
+    def attach_first(self, early: EarlyRelay, terminal: Json, ends_with_terminal: bool) -> Viewer:
         """The terminal in which the agent was started. Only its closing can end the agent."""
-        viewer = self._output.viewer = Viewer(early.connection, self._parts.booted.order.terminal or {}, early.decoder)
-        self._ends_with_terminal = self._parts.booted.settings.run.on_hangup == "end"
+        viewer = self._output.viewer = Viewer(early.connection, terminal, early.decoder)
+        self._ends_with_terminal = ends_with_terminal
         self._output.scan(early.output, answered=True)
         viewer.show(b"", self._output.emulator.modes)
         return viewer
 
     async def attach(self, viewer: Viewer, size: Size) -> None:
         output = self._output
-        await self._parts.monitor.read.until(lambda: output.emulator.at_boundary, BOUNDARY_PATIENCE)
-        self._part_with_viewer(note=f"{self._scheduler.peer.name} was attached in another terminal")
+        await self._monitor.changed.until(lambda: output.emulator.at_boundary, BOUNDARY_PATIENCE)
+        self._part_with_viewer(note=f"{self._me.name} was attached in another terminal")
         output.resize(size)
         output.viewer, self._title_pushed = viewer, True
-        # The repaint would erase what the shell has on the main screen, so that goes into the scrollback.
-        viewer.show(PUSH_TITLE + b"\n" * size[0] * (not output.emulator.modes.alternate_screen))
+        viewer.show(PUSH_TITLE)
+        if not output.emulator.modes.alternate_screen:
+            viewer.show(b"\n" * size[0])  # the repaint would erase what the shell has there, so it goes into scrollback
         output.repaint()
         if self._agent.stopped:
             self._agent.signal(signal.SIGCONT)
         await self.serve(viewer, [])
+
+    async def follow_departures(self) -> None:
+        """For good: let the user go when they ask to, with the prefix key."""
+        async for switch_to in self._peer_line.departures:
+            note = f"detached from {self._me.name}; `rsup attach {self._me.name}` returns"
+            self._part_with_viewer(self._farewell, switch=switch_to, note=note)
 
     async def serve(self, viewer: Viewer, early: Iterable[tuple[int, bytes]]) -> None:
         """Until the client has gone."""
@@ -120,9 +101,10 @@ class Attachment:
             return
         try:  # cheaper than `contained`, and this runs for every key
             if tag == Tag.KEYS:
-                self._parts.peer_line.feed(payload)
+                self._peer_line.feed(payload)
             elif tag == Tag.RESIZE and len(payload) == WINSIZE.size:
                 self._output.resize(usable(WINSIZE.unpack(payload)))
+                self._peer_line.redraw()
             elif tag == Tag.SIGNAL and len(payload) == 1:
                 self._agent.signal(payload[0])
             elif tag == Tag.RESUME:
@@ -134,29 +116,25 @@ class Attachment:
             elif tag in (Tag.RESIZE, Tag.SIGNAL, Tag.BROKEN):
                 self._part_with_viewer(note="detached: a frame was malformed or oversized")
         except Exception as error:
-            self._parts.faults.report("the terminal", error)
-
-    def _detach(self, switch_to: str | None) -> None:
-        name = self._scheduler.peer.name
-        self._part_with_viewer(
-            self._farewell, switch=switch_to, note=f"detached from {name}; `rsup attach {name}` returns"
-        )
+            self._faults.report(PART, error)
+        else:
+            self._faults.clear(PART)
 
     def _part_with_viewer(self, farewell: Farewell | None = None, **words: object) -> None:
         self._ends_with_terminal = False
         if viewer := self._output.viewer:
             on_main_screen = not self._output.emulator.modes.alternate_screen
             self._output.leave_clean()
-            viewer.show((TO_LAST_ROW + b"\r\n") * (on_main_screen and not viewer.suspended))
+            if on_main_screen and not viewer.suspended:
+                viewer.show(TO_LAST_ROW + b"\r\n")
             viewer.show(self._shells_title())
             (farewell.say if farewell else viewer.goodbye)(**words)
         self._vacate()
 
     def _shells_title(self) -> bytes:
         """A terminal with no stack of titles at least loses the agent's."""
-        return NO_TITLE * bool(self._output.emulator.title) + POP_TITLE * self._title_pushed
+        return (NO_TITLE if self._output.emulator.title else b"") + (POP_TITLE if self._title_pushed else b"")
 
     def _vacate(self) -> None:
         self._output.viewer = None
-        self._parts.peer_line.reset()
-        self._parts.monitor.read.fire()
+        self._peer_line.reset()

@@ -16,7 +16,7 @@ from rsup.supervisor.errors import RsupError, TooSlow, Unreachable, UsageError
 from rsup.supervisor.messages.guards import LARGEST_BODY
 from rsup.supervisor.requests import table
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.runtime.faults import Faults
+from rsup.supervisor.runtime.faults import Faults, describe
 from rsup.supervisor.store import peers
 from rsup.supervisor.store.bells import Bell
 from rsup.supervisor.store.db import Store
@@ -75,7 +75,7 @@ class DoorServer:
             last = lines.refusal(RsupError(str(error)))
         except Exception as error:
             trio.from_thread.run_sync(self._faults.report, "the door", error)
-            last = lines.refusal(RsupError(f"a fault in this agent's supervisor: {error!r}"))
+            last = lines.refusal(RsupError(f"a fault in this agent's supervisor: {describe(error)}"))
         with suppress(Unreachable):
             lines.write(answering, lines.encode(last), lines.deadline_in(REQUEST_TIME))
 

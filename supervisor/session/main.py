@@ -1,118 +1,158 @@
-"""One supervisor's life: its tasks from the agent's start to its end, and then the record of that end."""
+"""One supervisor's life. This file alone wires its objects, each from those before it, and starts their tasks."""
 
 import gc
 import os
 import signal
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from pathlib import Path
 
 import trio
 
+from rsup.supervisor.delivery import erase, reminders
+from rsup.supervisor.delivery.attempt import Attempts
+from rsup.supervisor.delivery.composer import Composer
+from rsup.supervisor.delivery.conditions import Conditions
+from rsup.supervisor.delivery.dialogs import Dialogs
+from rsup.supervisor.delivery.interrupt import Interrupter
 from rsup.supervisor.delivery.scheduler import Scheduler
-from rsup.supervisor.errors import StoreError
-from rsup.supervisor.messages import roll
+from rsup.supervisor.delivery.standing import Standing
+from rsup.supervisor.delivery.typed import TypedRoute
+from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.observe.program import Program
+from rsup.supervisor.pty.input import Input
+from rsup.supervisor.pty.output import Output
+from rsup.supervisor.pty.process import Agent
+from rsup.supervisor.runtime.async_store import AsyncStore
+from rsup.supervisor.runtime.faults import Faults
+from rsup.supervisor.runtime.own_peer import OwnPeer
+from rsup.supervisor.runtime.passes import Passes
+from rsup.supervisor.session import ending, events
+from rsup.supervisor.session.alerts import Alerts
 from rsup.supervisor.session.attachment import Attachment
 from rsup.supervisor.session.boot import Booted
 from rsup.supervisor.session.door_server import DoorServer
 from rsup.supervisor.session.early_relay import EarlyRelay
-from rsup.supervisor.session.events import Events
-from rsup.supervisor.session.parts import Parts
+from rsup.supervisor.session.peer_line import PeerLine
+from rsup.supervisor.session.socket_requests import Actions, Looks
 from rsup.supervisor.session.socket_server import SocketServer
-from rsup.supervisor.store import locks, peers
-from rsup.supervisor.store.db import Store
+from rsup.supervisor.store import locks
+from rsup.supervisor.store.bells import Bell
+from rsup.supervisor.turns.record import TurnRecorder
+from rsup.supervisor.turns.tracker import TurnTracker
+from rsup.supervisor.turns.transcript import Launched, TranscriptReader
+from rsup.vt.cast import Recorder
 
 LAST_RECORDS_TIME = 0.5
+
+Tasks = Mapping[str, Callable[[], Awaitable[None]]]  # by the name under which a fault is shown
 
 
 def run(booted: Booted, early: EarlyRelay | None) -> None:
     gc.freeze()  # a full collection would otherwise walk every loaded module, and hold up a key for that long
-    trio.run(Session(booted).run, early)
+    trio.run(_live, booted, early)
 
 
-class Session:
-    def __init__(self, booted: Booted) -> None:
-        self._booted = booted
+async def _live(booted: Booted, early: EarlyRelay | None) -> None:
+    agent, settings, listeners = booted.agent, booted.settings, booted.listeners
+    me, faults = OwnPeer(booted.peer), Faults()
+    store = AsyncStore(booted.store, faults)
 
-    async def run(self, early: EarlyRelay | None) -> None:
-        booted = self._booted
-        self._parts = parts = Parts(booted)
-        self._scheduler = scheduler = Scheduler(parts)
-        self._attachment = attachment = Attachment(parts, scheduler)
-        self._server = server = SocketServer(parts, scheduler, attachment)
-        door_server = DoorServer(booted.order.roster, booted.peer.id, booted.listeners.door_bell, parts.faults)
-        relay = {
-            "relaying output": parts.output.run,
-            "relaying keys": parts.output.to_agent.run,
-            "passing held keys": parts.keyboard.run,
-            "reading the screen": parts.monitor.run,
-            "the peer line": parts.peer_line.run,
-            "the socket": server.run,
-            "the door": door_server.run,
-            "the bell": self._answer_bell,
-            "signals": self._end_on_signal,
-        }
-        records = {
-            "delivering": scheduler.run,
-            "following turns": parts.turns.run,
-            "events": Events(parts, scheduler).run,
-        }
-        async with trio.open_nursery() as nursery:
-            if early:
-                early.stop()
-                nursery.start_soon(attachment.serve, attachment.attach_first(early), early.unhandled)
-            parts.output.dirty.set()
-            for name, task in relay.items():
-                nursery.start_soon(parts.faults.keep_running, name, task)
-            async with trio.open_nursery() as recorders:
-                for name, task in records.items():
-                    recorders.start_soon(parts.faults.keep_running, name, task)
-                status = await self._wait_for_exit()
-                server.closing = door_server.closing = True
-                await scheduler.finish_pass(LAST_RECORDS_TIME)
-                await parts.monitor.read.until(lambda: not parts.turns.recording, LAST_RECORDS_TIME)
-                recorders.cancel_scope.cancel()
-            with parts.faults.contained("closing"):
-                with suppress(StoreError):
-                    await parts.transcript.read()  # the conversation may have changed since the last turn
-                await parts.store.call(_bury, booted.peer.id, self._cause(status))
-            locks.unlock(booted.life)  # a stopped client may keep this process waiting, but the name is free
-            parts.output.close()
-            await attachment.part(status)
-            os._exit(0)  # threads that serve the door may be blocked for good
+    output = Output(agent, faults, settings.run.notifications, _recorder(booted, faults))
+    program = Program(agent, output, faults, booted.profile, booted.env)
+    monitor = Monitor(agent, output, program, faults)
+    keys = Input(output.to_agent, monitor)
 
-    async def _wait_for_exit(self) -> int:
-        agent, output = self._booted.agent, self._parts.output
-        while agent.status is None:
-            if not agent.next_news():
-                await trio.lowlevel.wait_readable(agent.news)
-            elif agent.stopped:
-                self._attachment.suspend()
-            output.dirty.set()
-        output.drain()
-        self._parts.monitor.look()
-        return agent.status
+    launched = Launched(booted.profile, booted.env, booted.launched_at, agent.leader_pid)
+    transcript = TranscriptReader(booted.peer, launched, store, monitor, faults)
+    turns = TurnTracker(monitor, transcript, TurnRecorder(me.id, store, monitor, transcript))
 
-    def _cause(self, status: int) -> str:
-        """With the last words of an agent that failed to start where nobody could read them."""
-        if status < 0:
-            return f"the agent was ended by signal {-status}"
-        monitor = self._parts.monitor
-        unseen = status and not self._parts.output.viewer and not monitor.starts
-        words = " ".join([line.strip() for line in monitor.view.lines if line.strip()][-2:]) if unseen else ""
-        return f"the agent exited with status {status}" + (f": {words[:200]}" if words else "")
+    composer = Composer(monitor, keys, output)
+    attempts = Attempts([TypedRoute(composer, program)], Interrupter(composer), store, monitor, turns, faults)
+    standing = Standing(settings.delivery.pause_after_esc, monitor, turns, transcript, output, faults)
+    conditions = Conditions(me.id, store, faults)
+    scheduler = Scheduler(me, attempts, conditions, standing, store, monitor, faults)
+    sent_mail = Passes("telling of mail that waits", faults, partial(reminders.tell_of_sent_mail, me.id, store))
+    dialogs = Dialogs(monitor, keys, output.to_agent)
 
-    async def _answer_bell(self) -> None:
-        bell = self._booted.listeners.bell
-        while True:
-            await trio.lowlevel.wait_readable(bell)
-            bell.drain()
-            self._scheduler.wake()
-            self._server.rebind_if_deleted()
+    peer_line = PeerLine(settings.run, me, store, output, monitor, keys, faults)
+    attachment = Attachment(me, agent, output, monitor, peer_line, faults)
+    alerts = Alerts(me, store, monitor, output, faults)
+    looks = Looks(standing, scheduler, dialogs, monitor, output)
+    actions = Actions(me, agent, dialogs, attachment, store, monitor, output)
+    socket_server = SocketServer(listeners.listener, booted.files, looks.table() | actions.table(), faults)
+    door_server = DoorServer(store.roster, me.id, listeners.door_bell, faults)
 
-    async def _end_on_signal(self) -> None:
-        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGHUP, signal.SIGINT) as signals:
-            async for _ in signals:
-                self._booted.agent.hang_up()
+    relay_tasks: Tasks = {
+        "relaying output": output.run,
+        "relaying keys": output.to_agent.run,
+        "passing held keys": keys.run,
+        "following the screen": monitor.run,
+        "the peer line": peer_line.run,
+        "detaching": attachment.follow_departures,
+        "serving the socket": socket_server.run,
+        "serving the door": door_server.run,
+        "the bell": partial(_answer, listeners.bell, scheduler.wake, sent_mail.wake, socket_server.rebind_if_deleted),
+        "signals": partial(_end_on_signal, agent),
+        "showing faults": alerts.tell_of_faults,
+    }
+    mail_tasks: Tasks = {
+        "scheduling": scheduler.run,
+        "watching other peers": conditions.run,
+        "erasing late pastes": partial(erase.erase_strays, composer),
+        "reminding the sender": sent_mail.run,
+        "reminding the user": partial(
+            reminders.tell_of_draft, me, settings.delivery.tell_user_after, scheduler, monitor, output
+        ),
+        "following turns": turns.run,
+        "recording states": partial(events.record_states, me, store, monitor, faults),
+        "recording the user's prompts": partial(events.record_attention, me, store, keys),
+        "alerting the user": alerts.tell_of_states,
+    }
+    async with trio.open_nursery() as relay:
+        if early:
+            early.stop()
+            first = attachment.attach_first(early, booted.order.terminal or {}, settings.run.on_hangup == "end")
+            relay.start_soon(attachment.serve, first, early.unhandled)
+        output.dirty.set()
+        _start(relay, relay_tasks, faults)
+        async with trio.open_nursery() as mail:
+            _start(mail, mail_tasks, faults)
+            status = await ending.wait_for_exit(agent, output, attachment)
+            monitor.look()
+            socket_server.closing = door_server.closing = True
+            await scheduler.deliver_now(LAST_RECORDS_TIME)
+            await turns.changed.until(lambda: not turns.recording, LAST_RECORDS_TIME)
+            mail.cancel_scope.cancel()
+        await transcript.read()  # the conversation may have changed since the last turn
+        with faults.contained("closing"):
+            await store.call(ending.record, me.id, ending.cause(status, monitor.seen, bool(output.viewer)))
+        locks.unlock(booted.life)  # a stopped client may keep this process waiting, but the name is free
+        output.close()
+        await attachment.part(status)
+        os._exit(0)  # threads that serve the door may be blocked for good
 
 
-def _bury(store: Store, peer_id: str, cause: str) -> None:
-    roll.bury(store, peers.get(store, peer_id), cause)
+def _recorder(booted: Booted, faults: Faults) -> Recorder | None:
+    with faults.contained("the recording"):
+        return Recorder(Path(booted.order.record), *booted.agent.size[:2]) if booted.order.record else None
+    return None
+
+
+def _start(nursery: trio.Nursery, tasks: Tasks, faults: Faults) -> None:
+    for part, task in tasks.items():
+        nursery.start_soon(faults.keep_running, part, task)
+
+
+async def _answer(bell: Bell, *wakes: Callable[[], None]) -> None:
+    while True:
+        await trio.lowlevel.wait_readable(bell)
+        bell.drain()
+        for wake in wakes:
+            wake()
+
+
+async def _end_on_signal(agent: Agent) -> None:
+    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGHUP, signal.SIGINT) as signals:
+        async for _ in signals:
+            agent.hang_up()

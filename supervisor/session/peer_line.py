@@ -1,85 +1,86 @@
 """Feeds the user's keys to the router, and does what it asks: pass keys on, send a message, or move the terminal."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import trio
 
 from rsup.config import paths
-from rsup.config.schema import ConfigError
 from rsup.config.settings import Run
 from rsup.config.states import NEEDS_USER, State
-from rsup.supervisor.errors import RsupError
 from rsup.supervisor.keyboard.actions import Action, Command, Effect, Passed, Send, Typed
 from rsup.supervisor.keyboard.router import Router
+from rsup.supervisor.messages.receipts import Receipt
+from rsup.supervisor.observe.draft import has_draft
 from rsup.supervisor.observe.monitor import Monitor
 from rsup.supervisor.pty.input import Input
 from rsup.supervisor.pty.output import Output
-from rsup.supervisor.requests import looking, sending
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.runtime.faults import Faults
+from rsup.supervisor.requests.message.outcomes import receipts_of
+from rsup.supervisor.requests.message.send import To, send_message
+from rsup.supervisor.requests.peers import PeerRow, list_peers
+from rsup.supervisor.runtime.async_store import AsyncStore
+from rsup.supervisor.runtime.faults import Faults, describe
+from rsup.supervisor.runtime.own_peer import OwnPeer
 from rsup.supervisor.runtime.signals import Flag
 from rsup.supervisor.store import peers
 from rsup.supervisor.store.db import Store
-from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.wire.lines import Json
 from rsup.vt.status import SUPPORTED
 
 OPENS_IN = frozenset({State.IDLE, State.WORKING, State.COMPACTING, State.FAILED, State.PAUSED})
 SEQUENCE_TIME = 0.05  # for the rest of an unfinished key
 NOTE_TIME = 2.0
 REFRESH = 0.5  # of the peers' states, while the line is open
+ROUTING = "routing keys"
+
+T = TypeVar("T")
 
 
 class PeerLine:
     def __init__(
-        self,
-        run: Run,
-        roster: paths.Roster,
-        peer: Peer,
-        output: Output,
-        monitor: Monitor,
-        keyboard: Input,
-        faults: Faults,
+        self, run: Run, me: OwnPeer, store: AsyncStore, output: Output, monitor: Monitor, keys: Input, faults: Faults
     ) -> None:
-        self.leave: Callable[[str | None], None] = lambda switch_to: None
-        self._run, self._roster, self._peer = run, roster, peer
-        self._output, self._monitor, self._keyboard, self._faults = output, monitor, keyboard, faults
+        # Each time that the user asks to leave this agent: the name of the one to go to, or None to detach.
+        self._leave, self.departures = trio.open_memory_channel[str | None](math.inf)
+        self._run, self._me, self._store = run, me, store
+        self._output, self._monitor, self._keys, self._faults = output, monitor, keys, faults
         self._router = Router(run.prefix_key, run.peer_mode)
         self._states: dict[str, str] = {}
         self._errands: list[Send | Command] = []
         self._active, self._errand_due = Flag(), Flag()
         self._shown = False
-        output.own_line = lambda: self._router.line(output.emulator.columns, self) if self._shown else None
 
     @property
     def editing(self) -> bool:
         return self._router.editing
 
     def can_open(self) -> bool:
-        keyboard, monitor = self._keyboard, self._monitor
-        if any(key.effect is Effect.INSERT for key in keyboard.waiting):
+        if self._keys.text_waits:
             return False
-        if not keyboard.held:  # or else the text in the composer is rsup's, and about to go
-            monitor.look()
-        in_composer = monitor.reading.composer is not None or not (monitor.profile and monitor.profile.screen)
-        return monitor.state in OPENS_IN and in_composer and (keyboard.held or not monitor.draft)
+        if self._keys.held:  # the text in the composer is rsup's, and about to go
+            seen = self._monitor.seen
+        elif has_draft(seen := self._monitor.look(), trio.current_time()):
+            return False
+        return seen.state in OPENS_IN and (seen.composer is not None or not seen.knows_composer)
 
     def peers(self) -> Sequence[tuple[str, str]]:
-        return list(self._states.items()) or [(name, "") for name in self._names() if name != self._peer.name]
+        return list(self._states.items()) or [(name, "") for name in self._names() if name != self._me.name]
 
     def is_address(self, word: str) -> bool:
         return word in ("all", "me", "user") or word in self._names() or word in paths.profile_files()
 
     def feed(self, keys: bytes) -> None:
         if key := self._router.plain_key(keys):
-            return self._keyboard.press((key,))
+            return self._keys.press((key,))
         was_editing = self._router.editing
         try:
             actions = self._router.feed(keys, self)
+            self._faults.clear(ROUTING)
         except Exception as error:
-            self._faults.report("routing keys", error)
+            self._faults.report(ROUTING, error)
             self.reset()
             actions = [Typed(keys, Effect.INSERT)]
         return self._act(actions, was_editing)
@@ -87,6 +88,13 @@ class PeerLine:
     def reset(self) -> None:
         """For a new terminal."""
         self._router, self._shown = Router(self._run.prefix_key, self._run.peer_mode), False
+        self.redraw()
+
+    def redraw(self) -> None:
+        line = self._router.line(self._output.emulator.columns, self) if self._shown else None
+        self._shown = self.editing or line is not None
+        self._output.show_line(line)
+        self._monitor.note_peer_line(self.editing)
 
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
@@ -97,7 +105,7 @@ class PeerLine:
                     errand = self._errands.pop(0)
                     await (self._send(errand) if isinstance(errand, Send) else self._move(errand))
                 self._states = {row["name"]: row["state"] for row in await self._others()} if self.editing else {}
-                self._output.redraw()
+                self.redraw()
 
     async def _keep_time(self) -> None:
         while True:
@@ -118,7 +126,7 @@ class PeerLine:
                 keys.append(action)
                 continue
             if keys:
-                self._keyboard.press(keys, late=was_editing)
+                self._keys.press(keys, late=was_editing)
                 keys = []
             if isinstance(action, Passed):
                 self._pass(action)
@@ -128,9 +136,8 @@ class PeerLine:
         if self._shown or self.editing:
             if self.editing and not was_editing:
                 self._errand_due.set()
-            self._shown = self.editing or self._router.line(self._output.emulator.columns, self) is not None
-            self._output.redraw()
-            self._monitor.read.fire()  # the line holds the mail, and may just have closed
+            self._shown = True
+            self.redraw()
             self._active.set()
         elif self._router.waiting:
             self._active.set()
@@ -142,42 +149,39 @@ class PeerLine:
             self._output.to_agent.write(action.data)
 
     async def _send(self, errand: Send) -> None:
-        body = errand.text.encode(errors="surrogateescape")
+        body, to = errand.text.encode(errors="surrogateescape"), To(errand.address)
         try:
-            [answer] = await self._ask(lambda context: list(sending.send(context, body=body, target=errand.address)))
-            actions = self._router.sent(" ".join(map(_note, answer["receipts"])), self)
-        except (RsupError, ConfigError, OSError) as error:
-            actions = self._router.failed(str(error), self)
+            receipts = await self._ask(lambda context: receipts_of(send_message(context, body=body, to=to)))
+            actions = self._router.sent(" ".join(map(_note, receipts)), self)
+        except Exception as error:  # whatever it is, the user gets their line back
+            actions = self._router.failed(describe(error), self)
         self._act(actions, True)
 
     async def _move(self, command: Command) -> None:
         if command.name == "detach":
-            return self.leave(None)
-        if target := _destination(command, self._peer.name, await self._others()):
-            return self.leave(target)
+            return self._leave.send_nowait(None)
+        if target := _destination(command, self._me.name, await self._others()):
+            return self._leave.send_nowait(target)
         missing = {"needy": "no agent needs you", "switch": f"no other running agent is named {command.target}"}
         self._router.show(f"[{missing.get(command.name, 'no other agent is running')}]")
         self._shown = True
         return self._act([], False)
 
-    async def _others(self) -> list[Json]:
+    async def _others(self) -> list[PeerRow]:
         with self._faults.contained("listing the peers"):
-            rows: list[Json] = await self._ask(looking.list_peers)
-            self._peer = self._peer._replace(name=next((row["name"] for row in rows if row["self"]), self._peer.name))
-            return [row for row in rows if not row["self"]]
+            return [row for row in await self._ask(list_peers) if not row["self"]]
         return []
 
-    async def _ask(self, request: Callable[[Context], list[Json]]) -> list[Json]:
-        def serve() -> list[Json]:
-            with Store(self._roster, or_newer=True) as store:
-                return request(Context(store, peers.get(store, self._peer.id), os.getcwd(), at_keyboard=True))
+    async def _ask(self, request: Callable[[Context], T]) -> T:
+        def serve(store: Store) -> T:
+            return request(Context(store, peers.get(store, self._me.id), os.getcwd(), at_keyboard=True))
 
-        return await trio.to_thread.run_sync(serve, abandon_on_cancel=True)
+        return await self._store.call_apart(serve)
 
     @cached_property
     def _reader(self) -> Store:
         """The router needs the names between two keys. Reading them takes no lock, so it can be done in the loop."""
-        return Store(self._roster, or_newer=True)
+        return Store(self._store.roster, or_newer=True)
 
     def _names(self) -> list[str]:
         with self._faults.contained("listing the peers"):
@@ -185,7 +189,7 @@ class PeerLine:
         return []
 
 
-def _note(receipt: Json) -> str:
+def _note(receipt: Receipt) -> str:
     if receipt["status"] == "queued":
         return f"[queued for #{receipt['to']}: {receipt['reason']}]"
     if receipt["status"] in ("claimed", "sent", "delivered"):
@@ -193,7 +197,7 @@ def _note(receipt: Json) -> str:
     return f"[error: #{receipt['to']}: {receipt['reason']}]"
 
 
-def _destination(command: Command, own_name: str, others: Sequence[Json]) -> str | None:
+def _destination(command: Command, own_name: str, others: Sequence[PeerRow]) -> str | None:
     running = [row for row in others if row["socket"] and row["answering"]]
     if command.name == "switch":
         return next((row["name"] for row in running if command.target in (row["name"], *row["aliases"])), None)

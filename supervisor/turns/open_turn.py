@@ -35,6 +35,10 @@ class OpenTurn:
         return any(message.kind not in mail.KEYBOARD_KINDS for message in self.messages)
 
     @property
+    def is_awaited(self) -> bool:
+        return any(message.wait for message in self.messages)
+
+    @property
     def is_command(self) -> bool:
         return not self.has_mail and self.turn.prompt.startswith("/")
 

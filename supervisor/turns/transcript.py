@@ -1,52 +1,77 @@
 """Follows the transcript of whichever agent has the terminal, and saves its conversation's id for `rsup resume`."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import trio
 
+from rsup.config.profile import Profile
 from rsup.supervisor import system
 from rsup.supervisor.observe.monitor import Monitor
 from rsup.supervisor.runtime.async_store import AsyncStore
-from rsup.supervisor.session.boot import Booted
+from rsup.supervisor.runtime.faults import Faults
 from rsup.supervisor.state.transcript import Conversation
 from rsup.supervisor.state.transcript_rules import Entry
+from rsup.supervisor.store import peers
 from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.peers import Peer
+
+
+class Launched(NamedTuple):
+    """How the agent was started, which tells where its transcript is."""
+
+    profile: Profile | None
+    env: Mapping[str, str]
+    at: float
+    leader_pid: int
 
 
 class TranscriptReader:
-    def __init__(self, booted: Booted, store: AsyncStore, monitor: Monitor) -> None:
+    def __init__(self, peer: Peer, launched: Launched, store: AsyncStore, monitor: Monitor, faults: Faults) -> None:
         self.conversation: Conversation | None = None
         self.entries: list[Entry] = []  # read, and not yet part of a recorded turn
-        self._booted, self._store, self._monitor = booted, store, monitor
+        self._peer_id, self._saved_id = peer.id, peer.conversation
+        self._launched, self._store, self._monitor, self._faults = launched, store, monitor, faults
         self._generation: int | None = None
-        self._saved_id = booted.peer.conversation
 
     @property
     def outdated(self) -> bool:
         """Whether another program has taken the terminal since the last read."""
-        return self._generation != self._monitor.generation
+        return self._generation != self._monitor.seen.generation
 
     async def read(self) -> bool:
-        """Take in what is new. False if this agent has no transcript."""
-        booted, profile = self._booted, self._monitor.profile
-        if self.outdated:
-            since = booted.launched_at if self._generation is None else None  # it starts ahead of its supervisor
-            self._generation, self.entries = self._monitor.generation, []
-            has_one = profile and profile.transcript
-            self.conversation = (
-                Conversation(profile, booted.files, Path.cwd(), booted.env, since) if profile and has_one else None
-            )
-        if not (conversation := self.conversation):
-            return False
-        self.entries += await trio.to_thread.run_sync(
-            lambda: conversation.read([process.pid for process in system.descendants(booted.agent.leader_pid)])
-        )
-        if conversation.id and conversation.id != self._saved_id and profile is booted.profile:
-            await self._store.call(_save_conversation, booted.peer.id, conversation.id)
-            self._saved_id = conversation.id
-        return True
+        """Take in what is new. False if this agent has no transcript, or it cannot be read: the screen must then do."""
+        with self._faults.contained("reading the transcript"):
+            profile = self._monitor.seen.profile
+            if self.outdated:
+                self._start_afresh(profile)
+            if not (conversation := self.conversation):
+                return False
+            self.entries += await trio.to_thread.run_sync(self._read, conversation)
+            if conversation.id and conversation.id != self._saved_id and profile is self._launched.profile:
+                await self._save(conversation.id)
+            return True
+        if self.conversation:
+            self.conversation.available = False
+        return False
+
+    def _start_afresh(self, profile: Profile | None) -> None:
+        since = self._launched.at if self._generation is None else None  # it starts ahead of its supervisor
+        self._generation, self.entries, self.conversation = self._monitor.seen.generation, [], None
+        if profile and profile.transcript:
+            files = self._store.roster.files(self._peer_id)
+            self.conversation = Conversation(profile, files, Path.cwd(), self._launched.env, since)
+
+    def _read(self, conversation: Conversation) -> list[Entry]:
+        return conversation.read([process.pid for process in system.descendants(self._launched.leader_pid)])
+
+    async def _save(self, conversation_id: str) -> None:
+        with self._faults.contained("saving the conversation's id"):
+            await self._store.call(_save_conversation, self._peer_id, conversation_id)
+            self._saved_id = conversation_id
 
 
 def _save_conversation(store: Store, peer_id: str, conversation: str) -> None:
     with store.writing():
-        store.update("peers", peer_id, conversation=conversation)
+        peers.update(store, peer_id, conversation=conversation)

@@ -39,14 +39,14 @@ def test_a_paste_that_the_user_submits_unseen_is_not_typed_again(team):
 
 
 @pytest.mark.faults
-def test_a_fault_in_the_screen_model_is_shown_and_hides_no_draft(team):
+def test_a_fault_in_the_screen_model_is_logged_hides_no_draft_and_clears_after_the_repaint(team):
     terminal = team.terminal(sys.executable, "-c", FAULTY, "run", "rsup-standin")
     team.newcomer(set(), terminal)
     until(lambda: team.status_of("st1").state == "idle")
     terminal.type("boom")
     until(lambda: team.json("explain", "st1")["composer"] == "boom")
     assert team.message("st1", "hello")["status"] == "queued"
-    assert "injected" in team.ok("status") and "injected" in team.faults()
+    assert "injected" in team.faults() and not team.status_of("st1").fault
 
 
 def test_a_report_does_not_outlast_the_program_that_sent_it(team):

@@ -18,6 +18,7 @@ import pytest
 from rsup.supervisor.requests.protocol import REQUESTS
 from rsup.supervisor.requests.table import function_of
 from rsup.supervisor.session import door_server, socket_server
+from rsup.supervisor.session.socket_requests import Actions, Looks
 from rsup.supervisor.store import bells
 from rsup.supervisor.wire import frames, lines, link
 from rsup.supervisor.wire.frames import Tag
@@ -143,7 +144,9 @@ def test_no_odd_argument_causes_a_fault(agent):
     answers = []
     for _ in range(12):
         for op in ("status", "capture", "answer", "send", "notify", "attach"):
-            answers.append(by_socket(agent, request(op, **odd_arguments(getattr(socket_server.SocketServer, op)))))
+            answers.append(
+                by_socket(agent, request(op, **odd_arguments(getattr(Looks, op, None) or getattr(Actions, op))))
+            )
         for op, row in REQUESTS.items():
             wire_names = {python: wire for wire, python in row.parameters.items()}
             given = {wire_names[name]: value for name, value in odd_arguments(function_of(row)).items()}

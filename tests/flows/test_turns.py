@@ -2,17 +2,10 @@
 
 import os
 import signal
-from types import SimpleNamespace
 
 import pytest
-import trio
-from trio.testing import MockClock, wait_all_tasks_blocked
 
 from rsup.config import paths
-from rsup.config.states import State
-from rsup.supervisor.runtime.signals import Pulse
-from rsup.supervisor.state.transcript_rules import Entry
-from rsup.supervisor.turns.tracker import TurnTracker
 from tests.support.team import PATIENCE, is_stopped
 
 
@@ -80,46 +73,6 @@ def test_a_turn_that_neither_the_screen_nor_a_report_shows_is_logged_once(team):
     agent.wait(lambda: logged(team) == expected)
     assert team.ok("message", "st1", "--wait", "{say mine}") == "mine\n"
     assert logged(team) == [*expected, ("[user] {say mine}", "mine")]
-
-
-@pytest.mark.parametrize(
-    ("written", "submitted", "comes_to_rest", "replies", "last_read"),
-    [
-        pytest.param({}, False, False, [], 0, id="after a turn"),
-        pytest.param({}, False, True, [], 1, id="after a start"),
-        pytest.param({1: "prompt", 3: "reply"}, False, True, ["reply"], 4, id="a prompt has no answer yet"),
-        pytest.param({3: "prompt", 5: "reply"}, True, False, ["reply"], 30, id="Enter came as a turn was recorded"),
-    ],
-)
-def test_the_transcript_is_polled_only_while_a_turn_may_be_missing(
-    written, submitted, comes_to_rest, replies, last_read
-):
-    due, reads, saved = dict(written), [], []
-
-    async def read():
-        reads.append(now := trio.current_time())
-        follower.entries += [Entry(role := due.pop(at), role, at) for at in list(due) if at <= now]
-        return True
-
-    async def insist(work, turn):
-        saved.append(turn.reply)
-
-    follower = SimpleNamespace(entries=[], outdated=False, read=read)
-    observer = SimpleNamespace(state=State.IDLE, since=0, starts=0, view=SimpleNamespace(report=None), read=Pulse())
-    turns = TurnTracker(
-        "peer", SimpleNamespace(insist=insist), observer, SimpleNamespace(submitted_at=submitted), follower
-    )
-
-    async def an_hour():
-        async with trio.open_nursery() as nursery:
-            nursery.cancel_scope.deadline = 3600
-            nursery.start_soon(turns.run)
-            await wait_all_tasks_blocked()
-            observer.since += comes_to_rest
-            observer.read.fire()
-
-    trio.run(an_hour, clock=MockClock(autojump_threshold=0))
-    assert (saved, reads[-1]) == (replies, last_read)
 
 
 def test_a_message_waits_out_a_slow_start_and_a_command_takes_no_reply_from_the_screen(team):

@@ -2,7 +2,6 @@
 
 import json
 
-from rsup.config.screen_rules import Typing
 from rsup.supervisor.messages import compose
 from rsup.supervisor.requests import inbox
 from rsup.supervisor.store import mail
@@ -96,7 +95,7 @@ def test_a_reply_may_come_before_the_delivery_is_confirmed(office):
     one.send("cx1", "old")
     agent.read()
     two.send("cx1", "new")
-    [claimed], _ = compose.claim(office.store, agent.world().queue, Typing())
+    [claimed], _ = agent.claim(agent.world().queue)
     with office.store.writing():
         mail.advance(office.store, claimed, "sent")
     assert [receipt["to"] for receipt in agent.json("reply", "hi")] == ["two"]

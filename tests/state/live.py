@@ -3,7 +3,7 @@
 import time
 
 from rsup.config.profile import load
-from rsup.supervisor.delivery.typed import BLIND_DELAY
+from rsup.supervisor.delivery.composer import BLIND_DELAY
 from rsup.supervisor.messages.line import pastes
 from rsup.supervisor.state.composer import holds
 from rsup.supervisor.state.read import last_reply, read_state

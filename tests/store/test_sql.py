@@ -9,10 +9,9 @@ SQL = re.compile(
     r"|\b(_?store\.(run|value|select|insert|update|by_prefix)|mail\.select)\("  # these take SQL, or a table's name
 )
 OTHERS_DATABASES = {"state/transcript_sources.py"}  # reads the agents' own, with a query from the profile
-BEING_MOVED = {"session/events.py", "session/socket_server.py", "turns/transcript.py"}
 
 
 def test_no_other_folder_holds_sql():
     found = {str(file.relative_to(SUPERVISOR)) for file in SUPERVISOR.rglob("*.py") if SQL.search(file.read_text())}
     assert "store/mail.py" in found
-    assert {name for name in found if not name.startswith("store/")} - BEING_MOVED == OTHERS_DATABASES
+    assert {name for name in found if not name.startswith("store/")} == OTHERS_DATABASES

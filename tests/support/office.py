@@ -19,6 +19,7 @@ from rsup.config.screen_rules import Typing
 from rsup.config.states import State
 from rsup.supervisor import identity
 from rsup.supervisor.cli import root as commands
+from rsup.supervisor.delivery import statuses
 from rsup.supervisor.messages import channels, compose, gate, naming, notices, roll, survey
 from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.requests import table
@@ -84,16 +85,17 @@ class Puppet(Speaker):
         survey.release(self.store, survey.world_of(self.store, self.peer, self.presence))
         return survey.world_of(self.store, self.peer, self.presence)
 
+    def claim(self, batch):
+        return statuses.claim(self.store, batch, lambda store: compose.text_for(store, batch, Typing()))
+
     def take(self):
         """Deliver what the gate lets through, which starts a turn. Returns the typed text, if any."""
         if not (batch := gate.next_batch(self.world())):
             return None
-        claimed, text = compose.claim(self.store, batch, Typing())
+        claimed, text = self.claim(batch)
         self.turn = self.turn or turns.Turn(new_id("turn"), self.id, time.time(), prompt=text)
-        with self.store.writing():
-            turns.save(self.store, self.turn)
-            for message in claimed:
-                notices.finish(self.store, mail.advance(self.store, message, "sent"), "delivered", turn_id=self.turn.id)
+        statuses.settle(self.store, claimed, "sent")
+        statuses.confirm(self.store, claimed, self.turn, "")
         self.set("working")
         return text
 

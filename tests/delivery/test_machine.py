@@ -1,25 +1,28 @@
-"""The queue as a state machine: generated operations on the real store, requests and gate, against a plain model."""
+"""The queue as a state machine: generated operations on the real store, requests, gate and delivery."""
 
 import re
 import shutil
 import tempfile
+import threading
 import time
 from itertools import pairwise
 from pathlib import Path
+from queue import SimpleQueue
 
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from rsup.config.screen_rules import Typing
+from rsup.supervisor.delivery.route import NotSent, Taken, Unknown
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.messages import compose, gate, notices
+from rsup.supervisor.messages import gate
 from rsup.supervisor.requests import inbox
 from rsup.supervisor.requests.message.edit import Changes, cancel_messages, edit_message, push_message, requeue_message
 from rsup.supervisor.requests.message.list import list_messages
 from rsup.supervisor.requests.message.send import Manner, Timing, To, send_message
 from rsup.supervisor.store import events, mail
+from tests.support.fake_route import Deliverer, FakeRoute
 from tests.support.office import Office
 
 NAMES = st.sampled_from(["ann", "bob"])
@@ -30,6 +33,42 @@ STEPS = {
     *(("sent", to) for to in ("claimed", "delivered", "timed_out")),
 }
 STATUSES = {status for step in STEPS for status in step}
+
+
+class Killed(BaseException):
+    """As `kill -9`: no handler of rsup's sees it."""
+
+
+class Delivery:
+    """One real attempt, which waits inside its route until it is told how that ends. Only one thread runs at a time."""
+
+    def __init__(self, agent, batch):
+        self.ids, self._orders, in_route = [message.id for message in batch], SimpleQueue(), threading.Event()
+
+        async def act(batch, handover):
+            self.text = batch.text
+            in_route.set()
+            commits, end = self._orders.get()
+            assert not commits or await handover.commit()
+            if isinstance(end, BaseException):
+                raise end
+            return end
+
+        def run():
+            try:
+                Deliverer(agent, FakeRoute(act)).deliver(batch)
+            except* Killed:
+                pass
+            finally:
+                in_route.set()
+
+        self._thread = threading.Thread(target=run)
+        self._thread.start()
+        in_route.wait()
+
+    def end(self, commits, end):
+        self._orders.put((commits, end))
+        self._thread.join()
 
 
 class Queue(RuleBasedStateMachine):
@@ -48,6 +87,8 @@ class Queue(RuleBasedStateMachine):
         try:
             self.drain()
         finally:
+            for delivery in self.typing.values():
+                delivery.end(False, Killed())
             self.office.close()
             self.patch.undo()
             shutil.rmtree(self.office.root)
@@ -56,7 +97,7 @@ class Queue(RuleBasedStateMachine):
         """Given idle agents and time, everything that is left goes in."""
         self.office.later(1000)
         for name, agent in self.agents.items():
-            self.enter(name, confirmed=True)
+            self.end(name, True, Taken())
             agent.set("idle", draft=False)
         for _ in range(2 * len(self.texts)):
             for name in self.agents:
@@ -110,34 +151,34 @@ class Queue(RuleBasedStateMachine):
                     agent.presence.state == "working" and message.mode != "parked"
                 )
                 assert self.due.get(message.id, 0) <= time.time()
-            self.typing[name], line = compose.claim(self.store, batch, Typing())
-            assert re.findall(r"text\d+\.|edited\.", line) == [self.texts[message.id] for message in batch]
+            self.typing[name] = delivery = Delivery(agent, batch)
+            assert re.findall(r"text\d+\.|edited\.", delivery.text) == [self.texts[key] for key in delivery.ids]
 
-    @rule(name=NAMES, confirmed=st.booleans())
-    def enter(self, name, confirmed):
-        with self.store.writing():
-            for message in self.typing.pop(name, ()):
-                sent = mail.advance(self.store, message, "sent")
-                notices.finish(self.store, sent, "delivered" if confirmed else "timed_out")
-                self.reached.append(message.id)
+    def end(self, name, commits, end):
+        if delivery := self.typing.pop(name, None):
+            delivery.end(commits, end)
+            self.reached += delivery.ids if commits and not isinstance(end, NotSent) else []
+
+    @rule(name=NAMES, end=st.sampled_from([Taken(), Taken(), Unknown("unseen")]))
+    def enter(self, name, end):
+        self.end(name, True, end)
 
     @rule(name=NAMES)
     def deliver(self, name):
         self.claim(name)
-        self.enter(name, confirmed=True)
+        self.end(name, True, Taken())
 
-    @rule(name=NAMES)
-    def take_back(self, name):
-        with self.store.writing():
-            for message in self.typing.pop(name, ()):
-                mail.advance(self.store, message, "queued")
+    @rule(name=NAMES, commits=st.booleans())
+    def take_back(self, name, commits):
+        self.end(name, commits, NotSent("a dialog opened"))
 
-    @rule(name=NAMES, after_enter=st.booleans())
-    def crash_and_succeed(self, name, after_enter):
-        with self.store.writing():
-            for message in self.typing.pop(name, ()):
-                if after_enter:
-                    self.reached.append(mail.advance(self.store, message, "sent").id)
+    @rule(name=NAMES, commits=st.booleans())
+    def meet_a_bug(self, name, commits):
+        self.end(name, commits, ValueError("a bug in the route"))
+
+    @rule(name=NAMES, commits=st.booleans())
+    def crash_and_succeed(self, name, commits):
+        self.end(name, commits, Killed())
         self.agents[name].exit()
         self.agents[name] = self.office.agent(name)
 
@@ -156,7 +197,7 @@ class Queue(RuleBasedStateMachine):
     def manage(self, pick, verb):
         key = self.some(pick)
         final = key in self.canceled or key in self.reached
-        queued = not final and all(message.id != key for batch in self.typing.values() for message in batch)
+        queued = not final and all(key not in delivery.ids for delivery in self.typing.values())
         if verb == "cancel":
             assert ("error" not in cancel_messages(self.user, ids=(key,))[0]) == queued
             self.canceled |= {key} if queued else set()

@@ -1,0 +1,38 @@
+"""Stops the agent's turn, with the keys that its profile names."""
+
+import trio
+
+from rsup.config.states import RESTING, State
+from rsup.supervisor.delivery import erase as erasing
+from rsup.supervisor.delivery.composer import BLIND_DELAY, REAPPEAR_TIME, Composer
+from rsup.supervisor.messages.receipts import STOP_PATIENCE
+from rsup.supervisor.observe.snapshot import BUSY
+
+
+class Interrupter:
+    def __init__(self, composer: Composer) -> None:
+        self._composer = composer
+
+    async def stop_turn(self, erase: bool) -> str | None:
+        """Returns what the turn threw back into the composer; None if it runs on."""
+        composer = self._composer
+        async with composer.taken():
+            # In vim mode, the first Esc only leaves insert mode.
+            if not (await self._press_keys() or await self._press_keys()):
+                return None
+            with composer.keys.unless_keys_wait():
+                await composer.until(lambda seen: seen.reading.draft, REAPPEAR_TIME)
+            composer.typed = composer.seen.composer or ""
+            if erase:
+                await erasing.erase(composer)
+            return composer.typed
+
+    async def _press_keys(self) -> bool:
+        """Whether the agent then comes to rest."""
+        composer = self._composer
+        for index, key in enumerate(composer.seen.typing.interrupt):
+            await trio.sleep(BLIND_DELAY if index else 0)
+            if composer.monitor.look().state not in (*BUSY, State.PAUSED) or not composer.keys.held:
+                break
+            composer.write(key.encode())
+        return await composer.until(lambda seen: seen.state in RESTING, STOP_PATIENCE / 2)

@@ -1,0 +1,64 @@
+"""All that is known of the agent at one moment. Whatever decides takes one of these, and no live object."""
+
+from typing import NamedTuple
+
+from rsup.config.profile import Profile
+from rsup.config.screen_rules import Typing
+from rsup.config.states import State
+from rsup.supervisor.observe.keys import NEVER, Keys
+from rsup.supervisor.state.read import Reading
+from rsup.vt.view import View
+
+BUSY = frozenset({State.WORKING, State.COMPACTING})
+
+
+class Unechoed(NamedTuple):
+    """A key that the agent was given, and that has not shown."""
+
+    at: float
+    received: int  # bytes of output until then
+    shown: tuple[State, str]  # what would change
+
+
+class Unseen(NamedTuple):
+    """Signs of a draft that reading the composer does not give."""
+
+    unechoed: Unechoed | None = None
+    empty_row: str | None = None  # with no rules for a composer: the cursor's row before the user's first key
+
+
+class Snapshot(NamedTuple):
+    reading: Reading
+    view: View
+    profile: Profile | None  # of the program that has the terminal
+    since: float = 0.0  # the time of day at which the state began; the other times are on trio's clock
+    generation: int = 0  # counts the programs that have had the terminal
+    starts: int = 0  # grows whenever a turn starts, also one too short to be seen on the screen
+    received: int = 0  # bytes of output so far
+    lagging: bool = False  # some of them have not been read yet
+    under_shell: bool = False  # rsup was started on a shell
+    in_shell: bool = False  # and that shell has the terminal
+    returned_at: float = NEVER  # from the agent's editor
+    keys: Keys = Keys()
+    unseen: Unseen = Unseen()
+    mail_waits: bool = False
+
+    @property
+    def state(self) -> State:
+        return self.reading.state
+
+    @property
+    def composer(self) -> str | None:
+        return self.reading.composer
+
+    @property
+    def knows_composer(self) -> bool:
+        return bool(self.profile and self.profile.screen)
+
+    @property
+    def typing(self) -> Typing:
+        return self.profile.typing if self.profile else Typing()
+
+    @property
+    def cursor_row(self) -> str:
+        return self.view.lines[self.view.cursor[0]]

@@ -1,0 +1,43 @@
+"""Work that is done in passes: one when it is woken, and one when the wait that the last pass asked for is over."""
+
+from collections.abc import Awaitable, Callable
+
+from rsup.supervisor.runtime.faults import RETRY, Faults
+from rsup.supervisor.runtime.signals import Flag, Pulse
+
+LONGEST_SLEEP = 20.0  # while something is due at a time of day: trio's clock stops when the machine is suspended
+
+
+class Passes:
+    """`one_pass` returns for how many seconds nothing is due, or None if it has more to do at once."""
+
+    def __init__(self, part: str, faults: Faults, one_pass: Callable[[], Awaitable[float | None]]) -> None:
+        self._part, self._faults, self._one_pass = part, faults, one_pass
+        self._woken, self._ended = Flag(), Pulse()
+        self._begun = self._finished = 0
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def finish(self, patience: float) -> None:
+        """Until a pass that began after this call has found nothing more to do."""
+        begun = self._begun
+        self.wake()
+        await self._ended.until(lambda: self._finished > begun, patience)
+
+    async def run(self) -> None:
+        while True:
+            self._woken.clear()
+            self._begun += 1
+            pause: float | None = RETRY
+            with self._faults.contained(self._part):
+                pause = await self._one_pass()
+            if pause is not None:
+                self._finished = self._begun
+                self._ended.fire()
+                await self._woken.wait(pause)
+
+
+def pause_until(moment: float | None, now: float) -> float:
+    """How long to sleep for something that is due at a time of day, if anything is."""
+    return float("inf") if moment is None else min(max(moment - now, 0), LONGEST_SLEEP)

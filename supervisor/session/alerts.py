@@ -1,0 +1,55 @@
+"""Tells the user what needs them, by a notification in their terminal."""
+
+from rsup.config.states import NEEDS_USER, State
+from rsup.supervisor.messages import presence, roll
+from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.observe.snapshot import Snapshot
+from rsup.supervisor.pty.output import Output
+from rsup.supervisor.runtime.async_store import AsyncStore
+from rsup.supervisor.runtime.faults import Faults
+from rsup.supervisor.runtime.own_peer import OwnPeer
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.wire import link
+
+UNKNOWN_PATIENCE = 5.0  # a screen that is being redrawn reads as unknown for a moment
+
+
+class Alerts:
+    def __init__(self, me: OwnPeer, store: AsyncStore, monitor: Monitor, output: Output, faults: Faults) -> None:
+        self._me, self._store, self._monitor, self._output, self._faults = me, store, monitor, output, faults
+        self._faults_shown = 0
+
+    async def tell_of_states(self) -> None:
+        monitor = self._monitor
+        while True:
+            before, name, viewer = monitor.seen, self._me.name, self._output.viewer
+
+            def changed(seen: Snapshot) -> bool:
+                return seen.since != before.since
+
+            if before.state in NEEDS_USER and not (viewer and viewer.focused and not viewer.suspended):
+                await self._tell(f"{name} {NEEDS_USER[before.state]}")
+            elif before.state is State.UNKNOWN and before.profile:
+                await monitor.until(lambda seen: changed(seen) or seen.mail_waits)
+                if not await monitor.until(changed, UNKNOWN_PATIENCE):
+                    await self._tell(f"{name}'s screen is not recognised, so its mail waits. Run: rsup explain {name}")
+            await monitor.until(changed)
+
+    async def tell_of_faults(self) -> None:
+        while True:
+            await self._faults.changed.until(lambda: self._faults.logged[self._faults_shown :])
+            self._faults_shown += 1
+            self._output.notify(f"fault in {self._faults.logged[self._faults_shown - 1]}. See: rsup status")
+
+    async def _tell(self, text: str) -> None:
+        viewer = self._output.viewer
+        if viewer and not viewer.suspended:
+            self._output.notify(text)
+        else:
+            with self._faults.contained("notifying the user"):
+                await self._store.call_apart(_tell_elsewhere, self._me.id, text)
+
+
+def _tell_elsewhere(store: Store, own_id: str, text: str) -> None:
+    others = [peer for peer in roll.running(store) if peer.id != own_id]
+    presence.tell_user(store.roster, others, text, link.PATIENCE)

@@ -1,0 +1,171 @@
+"""What can be asked on a supervisor's socket. docs/socket.md describes each request."""
+
+import re
+import signal
+from typing import Any
+
+import trio
+
+from rsup.config import settings
+from rsup.supervisor import identity
+from rsup.supervisor.delivery.dialogs import Dialogs
+from rsup.supervisor.delivery.scheduler import Scheduler
+from rsup.supervisor.delivery.standing import Standing
+from rsup.supervisor.errors import UsageError
+from rsup.supervisor.messages import guards
+from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.pty.output import Output
+from rsup.supervisor.pty.process import Agent
+from rsup.supervisor.pty.size import usable
+from rsup.supervisor.pty.viewer import Viewer
+from rsup.supervisor.runtime.async_store import AsyncStore
+from rsup.supervisor.runtime.own_peer import OwnPeer
+from rsup.supervisor.session.attachment import Attachment
+from rsup.supervisor.session.socket_server import Call, Request
+from rsup.supervisor.store import mail, peers
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.wire.lines import Json
+from rsup.vt import draw
+
+CATCH_UP_TIME = 0.25
+LONGEST_RAW = 65536
+STOP_GRACE = 2.0  # from SIGTERM to the hang-up, which ends in SIGKILL
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Looks:
+    """The requests that ask how things stand."""
+
+    def __init__(
+        self, standing: Standing, scheduler: Scheduler, dialogs: Dialogs, monitor: Monitor, output: Output
+    ) -> None:
+        self._standing, self._scheduler, self._dialogs = standing, scheduler, dialogs
+        self._monitor, self._output = monitor, output
+
+    def table(self) -> dict[str, Request]:
+        return {
+            "status": self.status,
+            "explain": self.explain,
+            "capture": self.capture,
+            "asks": self.asks,
+            "watch": self.watch,
+        }
+
+    async def status(self, call: Call, *, deliver_within: float = 0) -> Json:
+        if deliver_within > 0:
+            await self._scheduler.deliver_now(deliver_within)
+        if self._monitor.seen.lagging:
+            with self._monitor.looking_closely(), trio.move_on_after(CATCH_UP_TIME):
+                await self._monitor.changed.wait()
+        return self._standing.report()._asdict()
+
+    async def explain(self, call: Call) -> Json:
+        seen = self._monitor.look()
+        view = seen.view
+        return self._standing.report()._asdict() | {
+            "evidence": seen.reading.evidence,
+            "profile": seen.profile and seen.profile.kind,
+            "composer": seen.composer,
+            "report": view.report and view.report._asdict(),
+            "cursor": view.cursor,
+            "screen": view.lines,
+        }
+
+    async def capture(self, call: Call, *, ansi: bool = False, after: int | None = None, within: float = 10) -> Json:
+        """With `after`, the `serial` of an earlier capture, wait up to `within` seconds for a different screen."""
+        output = self._output
+        await self._monitor.until(lambda seen: seen.received != after, within)
+        self._monitor.look()
+        size = {"rows": output.emulator.rows, "columns": output.emulator.columns}
+        return {"screen": draw.capture(output.emulator, ansi), "serial": output.received, **size}
+
+    async def asks(self, call: Call) -> Json:
+        return {"dialog": self._dialogs.describe()}
+
+    async def watch(self, call: Call) -> None:
+        """Never answers: the connection ends when the supervisor does."""
+        while await call.receive():
+            pass
+
+
+class Actions:
+    """The requests that act on the agent or its terminal."""
+
+    def __init__(
+        self,
+        me: OwnPeer,
+        agent: Agent,
+        dialogs: Dialogs,
+        attachment: Attachment,
+        store: AsyncStore,
+        monitor: Monitor,
+        output: Output,
+    ) -> None:
+        self._me, self._agent, self._dialogs, self._attachment = me, agent, dialogs, attachment
+        self._store, self._monitor, self._output = store, monitor, output
+
+    def table(self) -> dict[str, Request]:
+        return {
+            "answer": self.answer,
+            "send": self.send,
+            "notify": self.notify,
+            "stop": self.stop,
+            "attach": self.attach,
+        }
+
+    async def answer(self, call: Call, *, choice: str, dialog: str | None = None) -> Json:
+        call.require_user("answering a dialog")
+        return await self._dialogs.answer(choice, dialog)
+
+    async def send(self, call: Call, *, text: str, sender: str = peers.USER) -> Json:
+        if door := identity.door_of(call.pid):
+            guards.check_may_send_raw(settings.load().limits)
+            sender = door.parent.name if sender == peers.USER else sender
+        text = text.replace("\r\n", "\n").rstrip("\n")
+        if not text.strip() or len(text) > LONGEST_RAW or CONTROLS.search(text):
+            raise UsageError(f"raw input must be 1 to {LONGEST_RAW} characters of text, with no control characters")
+        mode = "parked" if text.startswith("/") and self._monitor.seen.typing.commands_need_rest else "steer"
+        return {"message_id": await self._store.call(_post_raw, sender, self._me.id, text, mode)}
+
+    async def notify(self, call: Call, *, text: str) -> Json:
+        self._output.notify(text[:300])
+        return {}
+
+    async def stop(self, call: Call) -> None:
+        call.require_user("stopping an agent")
+        agent = self._agent
+        for number in (signal.SIGTERM, signal.SIGCONT):
+            agent.signal(number)
+        try:
+            await call.answer({"ok": True})
+        finally:
+            await trio.sleep(0 if self._monitor.seen.under_shell else STOP_GRACE)  # a shell ignores SIGTERM
+            agent.hang_up()
+
+    async def attach(
+        self,
+        call: Call,
+        *,
+        size: tuple[int, ...],
+        env: dict[str, str] | None = None,
+        tty: str = "",
+        settings: tuple[Any, ...] = (),
+    ) -> None:
+        call.require_user("attaching")
+        if len(size) != 4 or not all(0 <= side <= 0xFFFF for side in size):
+            raise UsageError("malformed request: `size` is rows, columns, and both in pixels")
+        await call.answer({"ok": True})
+        viewer = Viewer(call.connection, {"env": env or {}, "tty": tty, "settings": list(settings)})
+        await self._attachment.attach(viewer, usable(size))
+
+
+def _post_raw(store: Store, sender_id: str, recipient_id: str, text: str, mode: str) -> str:
+    with store.writing():
+        if not (sender := peers.find(store, sender_id)):
+            raise UsageError("malformed request: `sender` is no peer's id")
+        by_user = sender.role == "user"
+        if by_user:
+            peers.attend(store, recipient_id)
+        body, recipient = mail.keep_body(store, text.encode(errors="replace")), peers.get(store, recipient_id)
+        manner = {"kind": "raw", "mode": mode, "gate": "any", "prefix": False, "by_user": by_user}
+        return mail.post(store, sender, recipient, body, **manner).id
