@@ -3,6 +3,8 @@
 import os
 import re
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +18,7 @@ from rsup.supervisor.team import worktrees
 
 QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", re.S)
 SHELL_SYNTAX = re.compile(r"[|&;<>\n]")
+ODD_SPACE = re.compile(r"[^\S \t]")
 
 
 class Entry(NamedTuple):
@@ -90,20 +93,25 @@ class _Mistake(Exception):
         self.key = key
 
 
+@contextmanager
+def _about(key: str) -> Iterator[None]:
+    try:
+        yield
+    except RsupError as error:
+        raise _Mistake(key, error) from None
+
+
 def _member(root: Path, name: str, entry: Entry) -> Member:
     for key, value in entry._asdict().items():
         if "\0" in "".join(map(str, value if isinstance(value, list) else [value])):
             raise _Mistake(key, "it holds a NUL character")
-    key = ""
-    try:
+    with _about(""):
         name = naming.valid_name(name)
-        key = "role"
+    with _about("role"):
         role = valid_role(entry.role)
-        key = "prompt"
+    with _about("prompt"):
         if entry.prompt.strip():
             guards.check_body(entry.prompt.encode())
-    except RsupError as error:
-        raise _Mistake(key, error) from None
     kinds = paths.profile_files()
     if entry.kind and entry.kind.lower() not in kinds:
         raise _Mistake("kind", f"no profile for {entry.kind}; there are: {', '.join(kinds)}")
@@ -131,8 +139,11 @@ def _argv(command: object) -> tuple[str, ...]:
 def _split(command: str) -> list[str]:
     """As a shell would, which joins a line that ends in a backslash to the next."""
     command = command.replace("\\\n", "").strip()
-    if SHELL_SYNTAX.search(QUOTED.sub("", command)):
+    unquoted = QUOTED.sub("", command)
+    if SHELL_SYNTAX.search(unquoted):
         raise _Mistake("command", "it is one program and its arguments; put anything more in a script, and name that")
+    if odd := ODD_SPACE.search(unquoted):
+        raise _Mistake("command", f"it holds U+{ord(odd[0]):04X}, which only looks like a space; type a plain one")
     return shlex.split(command)
 
 
@@ -141,11 +152,9 @@ def _branch(root: Path, name: str, worktree: object) -> str | None:
         return None
     if worktree is not True and (not isinstance(worktree, str) or worktree.lower() in ("true", "false")):
         raise _Mistake("worktree", "it must be true or false, with no quotes, or a branch's name in quotes")
-    try:
+    with _about("worktree"):
         worktrees.require_repository(root)
         return worktrees.own_branch(name) if worktree is True else worktrees.valid_branch(root, worktree)
-    except RsupError as error:
-        raise _Mistake("worktree", error) from None
 
 
 def _check_beside(member: Member, earlier: dict[str, Member]) -> None:

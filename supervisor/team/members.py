@@ -14,12 +14,12 @@ from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.team import worktrees
 from rsup.supervisor.team.file import Member
 
-CUT_OFF = "You were stopped in the middle of your last turn, and have been started again. Go on with that work."
+CUT_OFF = "You were stopped in the middle of your last turn. Go on with that work; `rsup logs me` shows what it was."
 
 
 def running(store: Store, root: Path) -> list[Peer]:
     """Those that this team's file started, whatever it says now."""
-    return [peer for peer in roll.running(store) if peer.team == str(root)]
+    return [peer for peer in roll.running(store) if _is_of_team(peer, root)]
 
 
 def prepare(
@@ -30,7 +30,7 @@ def prepare(
         earlier = _namesake(store, root, member.name)
         last_turns = turns.latest(store, earlier.id, 1) if earlier else []
     if earlier and earlier.running:
-        if earlier.team != str(root):
+        if not _is_of_team(earlier, root):
             say("`rsup run` started this one, so the team file does not apply to it, and `rsup down` leaves it")
         elif earlier.command and (tuple(earlier.command["argv"]), earlier.duty) != (member.argv, member.role):
             say(f"it runs as it was started; `rsup restart {member.name}` applies the changes to the team file")
@@ -45,6 +45,11 @@ def prepare(
         return order._replace(prompt=member.prompt)
     cut_off = go_on and any(turn.outcome == "stopped" for turn in last_turns)
     return order._replace(resume=earlier.id, notice=CUT_OFF if cut_off else "")
+
+
+def _is_of_team(peer: Peer, root: Path) -> bool:
+    """A project has one team, whichever of its worktrees the file was read in."""
+    return peer.team is not None and projects.repository_of(Path(peer.team)) == projects.repository_of(root)
 
 
 def _namesake(store: Store, root: Path, name: str) -> Peer | None:

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -59,7 +60,7 @@ def _start(roster: Roster, name: str, prepare: Preparation, timeout: float, repo
         prepared = prepare(say)
         if isinstance(prepared, Order):
             action = "resumed" if prepared.resume else "started"
-            say("resuming" if prepared.resume else "starting")
+            say(f"{'resuming' if prepared.resume else 'starting'} {shlex.join(prepared.argv)}")
             started = spawn.start(prepared)
             started.connection.close()
             peer_id = started.id

@@ -22,7 +22,7 @@ role = "Plan the work, and hand each step to coder. Tell the user when all is do
 
 [agents.coder]
 command = "{coder}"
-role = "Make the changes that planner asks for, and then ask reviewer to review them."
+role = "Make the changes that planner asks for, and then tell reviewer what to review, and in which folder."
 # A git worktree of its own, on the branch rsup/coder. Give a branch's name in quotes to choose another.
 {unless_repository}worktree = true
 # A shell command that runs once, in a new worktree.
@@ -30,7 +30,7 @@ role = "Make the changes that planner asks for, and then ask reviewer to review 
 
 [agents.reviewer]
 command = "{reviewer}"
-role = "Review coder's changes, in the folder that `rsup peers` shows. Send faults to coder, and approval to planner."
+role = "Review coder's changes. Send faults to coder, and approval to planner."
 """
 
 

@@ -59,9 +59,11 @@ def provide(root: Path, branch: str, say: Callable[[str], None], for_team: bool 
             if existing == folder:  # it was deleted by hand
                 git.run(root, "worktree", "remove", str(folder))
             say(f"making the worktree {os.path.relpath(folder, root)}, on branch {branch}")
-            _add(root, folder, branch)
-            if for_team:
-                (projects.git_folder(folder) / TEAM_MARK).write_text(branch)
+            try:
+                _add(root, folder, branch)
+            finally:  # after a hook that failed, the worktree is there all the same
+                if for_team and (folder / ".git").is_file():
+                    (projects.git_folder(folder) / TEAM_MARK).write_text(branch)
         if projects.home_of(folder) != root:
             (projects.git_folder(folder) / projects.HOME_MARK).write_bytes(os.fsencode(root))
     return folder

@@ -1,6 +1,7 @@
 """What each agent is started with: rsup's additions, around all that the user gave."""
 
 import json
+import os
 import subprocess
 import tomllib
 from pathlib import Path
@@ -41,6 +42,15 @@ def codex_settings(plan):
 def everything(plan, files):
     texts = [path.read_text() for path in files.launch.rglob("*") if path.is_file()]
     return "\n".join([*plan.argv, *plan.env.values(), *texts])
+
+
+def test_a_role_goes_with_the_instructions_or_the_user_is_told(tmp_path):
+    for profile in [*profiles.load_all(), profiles.load("claude")._replace(launch=None)]:
+        files, env = PeerFiles(tmp_path / os.urandom(4).hex()), {"HOME": str(tmp_path)}
+        plan = prepare(profile, profile.commands[:1], env, tmp_path, "zed9", files, role="Keep ${HOME} tidy.")
+        told = any("does not get its role" in warning for warning in plan.warnings)
+        assert ("Keep ${HOME} tidy." in everything(plan, files)) != told, profile.kind
+    assert told
 
 
 def test_the_instructions_stay_short():

@@ -53,6 +53,7 @@ def test_a_mistake_names_its_line_or_key_and_starts_nothing(office, root):
         'command = "cat\\u0000"': "`agents.b.command`: it holds a NUL",
         'command = "cat\\nls"': "`agents.b.command`: it is one program",
         'command = "cd api && cat"': "`agents.b.command`: it is one program",
+        'command = "cat\u00a0-n"': "`agents.b.command`: it holds U+00A0",
         'command = "DEBUG=1 cat"': "`agents.b.command`: to set a variable, start it with `env`",
         'command = "cat"\nkind = "nosuch"': "`agents.b.kind`: no profile for nosuch",
         'command = "cat"\nrole = 1': "`agents.b.role` must be a string",
