@@ -11,6 +11,7 @@ from rsup.supervisor.runtime.faults import Faults
 from rsup.supervisor.runtime.own_peer import OwnPeer
 from rsup.supervisor.store import events, peers
 from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.peers import Peer
 
 
 async def record_states(me: OwnPeer, store: AsyncStore, monitor: Monitor, faults: Faults) -> None:
@@ -21,7 +22,7 @@ async def record_states(me: OwnPeer, store: AsyncStore, monitor: Monitor, faults
         if profile and profile.kind != kind:  # under a shell, the agent that was there last
             kind = profile.kind
             await store.insist(_update, me.id, kind=kind)
-        await store.insist(_record_state, me.name, state)
+        await store.insist(_record_state, me.record, state)
         if state is not State.WORKING:
             with faults.contained("sweeping"):
                 await store.call(upkeep.sweep_if_due)
@@ -38,6 +39,6 @@ def _update(store: Store, /, peer_id: str, **columns: object) -> None:
         peers.update(store, peer_id, **columns)
 
 
-def _record_state(store: Store, name: str, state: State) -> None:
+def _record_state(store: Store, peer: Peer, state: State) -> None:
     with store.writing(durable=False):
-        events.record(store, name, state.value)
+        events.record(store, peer.name, state.value, peer_id=peer.id)

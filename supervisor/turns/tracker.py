@@ -22,6 +22,7 @@ from rsup.supervisor.turns.transcript import TranscriptReader
 MESSAGE_PATIENCE = 30.0  # from Enter until the agent is seen to work on a message, which must start a turn
 STEADY = 0.08  # without status reports, how long the screen must rest before that ends a turn
 IN_TURN_POLL = 0.25
+FIRST_RECORD_POLLS = (0.25, 0.25, 0.5, 1.0, 2.0, 4.0)
 UNSEEN_TURN_POLLS = (0.25, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 14.0)  # pauses; after the last, a quiet agent wakes nothing
 SURE_POLLS = 3  # of those, after any sign of activity
 NEVER_BEGAN = "the agent was not seen to start work on it"
@@ -142,6 +143,13 @@ class TurnTracker:
         def looks_over() -> bool:
             return progress.looks_over(self.progress, monitor.seen)
 
+        # An agent may write its transcript only once the turn is under way. A crash must not lose the conversation.
+        for pause in FIRST_RECORD_POLLS:
+            if not self._transcript.conversation or self._transcript.entries:
+                break
+            if await self.changed.until(lambda: looks_over() or may_hide_reply(), pause):
+                break
+            await self._transcript.read()
         while True:
             await self.changed.until(lambda: looks_over() or may_hide_reply())
             while not await self.changed.until(looks_over, IN_TURN_POLL):

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from rsup.supervisor.store import peers
 from tests.support.repository import repository
 from tests.support.rig.model import Model
-from tests.support.team import REAL_ARGUMENTS, REAL_PATIENCE, Real, until
+from tests.support.team import REAL_ARGUMENTS, REAL_KINDS, REAL_PATIENCE, Real, until
 
 pytestmark = pytest.mark.real
 
@@ -88,3 +89,21 @@ def test_the_work_goes_round_and_goes_on_after_everything_is_killed(team, kinds,
     for agent in agents.values():
         assert ROLES[agent.name] in request_of(agent)
     assert team.ok("down").count("stopped") == 3
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", REAL_KINDS)
+def test_one_that_is_killed_in_its_first_turn_has_its_conversation_and_hears_of_its_new_role(team, kind):
+    box = team.sandbox(kind, root := repository(team.project))
+    agent, team.env = Real(team, "ada", None, box), box.env
+    text = f'[agents.ada]\ncommand = "{kind}"\nprompt = "{{sleep 500}} first"\n'
+    (root / "rsup.toml").write_text(text)
+    team.ok("up")
+    agent.wait_prompts(1)
+    with team.store() as store:
+        agent.wait(lambda: peers.holder(store, "ada").conversation)
+    until(lambda: not team._kill_all(), REAL_PATIENCE)
+    (root / "rsup.toml").write_text(text + 'role = "Count sheep."')
+    team.ok("up")
+    agent.wait(lambda: "Count sheep." in agent.prompts()[-1])
+    assert "{sleep 500} first" in box.model.instructions()
