@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from rsup.config import paths, schema
+from rsup.config.key_rules import Bindings
 from rsup.config.launch_rules import Launch, Transcript
 from rsup.config.route_rules import Routes
 from rsup.config.screen_rules import Screen, Typing
@@ -21,6 +22,7 @@ class Profile(NamedTuple):
     tested_versions: tuple[str, ...] = ()
     screen: Screen | None = None
     typing: Typing = Typing()
+    keys: Bindings = Bindings()
     routes: Routes = Routes()
     launch: Launch | None = None
     transcript: Transcript | None = None

@@ -27,6 +27,7 @@ class Composer(NamedTuple):
     shows_cursor: bool = False  # if the cursor is hidden, something else has the keyboard
     scrolled: re.Pattern[str] | None = None  # the `above` row, when the first row of text is out of sight
     placeholder: re.Pattern[str] | None = None  # text that is no draft although it is not dim
+    trailing_cursor: bool = False  # the cursor stands after a placeholder, not before it
     noise: re.Pattern[str] | None = None  # what to blank out in each row of text
     bottomless: bool = False  # in a low window, `below` may be pushed off the screen
     garbled: re.Pattern[str] | None = None  # characters that the agent measures wrongly, and so draws over others
@@ -35,7 +36,9 @@ class Composer(NamedTuple):
 class Rule(NamedTuple):
     """The state, if all that is given here holds. A pattern is searched for in the part that its key names."""
 
-    state: State
+    state: State = State.UNKNOWN
+    why: str = ""  # for a rule among `holds`: what the sender is told
+    rows: int | None = None  # the window has at most this many
     composer: bool | None = None  # whether the composer is on the screen, with the cursor in it
     previous: re.Pattern[str] | None = None  # the state that was read last
     report: re.Pattern[str] | None = None  # the state in the last status report; empty if there is none
@@ -64,6 +67,9 @@ class Screen(NamedTuple):
     composer: Composer
     rules: tuple[Rule, ...]  # the first that holds decides
     ready: tuple[Rule, ...] = ()  # until one of these has held, Enter may be lost
+    ready_after: float | None = None  # or until the composer has stood unchanged for this many seconds
+    holds: tuple[Rule, ...] = ()  # while one of these holds, nothing is typed
+    other_composers: tuple[Composer, ...] = ()  # how it looks under other settings
     block: re.Pattern[str] = re.compile(r"^\S")  # the row with which `status` starts
     title_noise: re.Pattern[str] | None = None
     reply: re.Pattern[str] | None = None  # how the first row of a reply starts
@@ -85,5 +91,7 @@ class Typing(NamedTuple):
     compact: str | None = None
     erase: str = "\x7f"
     erase_burst: int = 64
+    erase_in: dict[str, str] = {}  # another key, by a word below the composer that names a mode  # noqa: RUF012
+    composes: bool = False  # it turns a prompt into Unicode's composed form, NFC
     hazards: tuple[Hazard, ...] = ()  # with none, every known one
     emails: bool | None = None  # whether a@b.com is only text, if `hazards` is not to decide

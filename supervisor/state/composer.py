@@ -8,7 +8,7 @@ import unicodedata
 from typing import NamedTuple
 
 from rsup.config.profile import Profile
-from rsup.config.screen_rules import Composer
+from rsup.config.screen_rules import Composer, Screen
 from rsup.vt.text import graphemes, width
 from rsup.vt.view import View
 
@@ -45,9 +45,14 @@ class Found(NamedTuple):
     below: list[str]  # the rows after its text
     row: int
     border: str = ""  # the row that opens its box
+    cut: bool = False  # the foot of the screen hides its last rows
 
 
-def find(view: View, rules: Composer) -> Found | None:
+def find(view: View, screen: Screen) -> Found | None:
+    return next(filter(None, (_find(view, rules) for rules in (screen.composer, *screen.other_composers))), None)
+
+
+def _find(view: View, rules: Composer) -> Found | None:
     if rules.shows_cursor and not view.cursor_visible:
         return None
     if not rules.below:
@@ -76,7 +81,7 @@ def find(view: View, rules: Composer) -> Found | None:
     if rules.parked:
         text = "" if rules.placeholder and rules.placeholder.search(lines[top][rules.indent :]) else text or " "
     border = lines[box.above] if box.above >= 0 else ""
-    return Found(lines[: max(box.above, 0)], lines[top][: rules.indent], text, below, top, border)
+    return Found(lines[: max(box.above, 0)], lines[top][: rules.indent], text, below, top, border, box.below == view.rows)
 
 
 def _unboxed(view: View, rules: Composer) -> Found | None:
@@ -100,6 +105,8 @@ def _unboxed(view: View, rules: Composer) -> Found | None:
         return None
     rows = [lines[row][len(mark(row)) or rules.indent :] for row in range(top, end)]
     text = _text(view, rules._replace(indent=0), rows, (top, width(mark(top))))
+    if rules.excludes and rules.excludes.search(text):
+        return None
     return Found(list(lines[:top]), mark(top), text, list(lines[end:]), top)
 
 
@@ -154,9 +161,10 @@ def _text(view: View, rules: Composer, rows: list[str], start: tuple[int, int]) 
         rows = [rules.noise.sub(lambda match: " " * width(match[0]), row).rstrip(" ") for row in rows]
     # A row that the agent took for narrower than it is runs on into the next row's margin.
     text = "\n".join(row if _letters(row[: rules.indent]).isalpha() else row[rules.indent :] for row in rows)
-    if view.cursor != start:
+    is_placeholder = rules.placeholder and rules.placeholder.search(text)
+    if view.cursor != start and not (rules.trailing_cursor and is_placeholder):
         return text or " "  # blanks are a draft too
-    if text.strip() and (_is_dim(view, *start) or (rules.placeholder and rules.placeholder.search(text))):
+    if text.strip() and (is_placeholder or _is_dim(view, *start)):
         return ""
     return text
 
@@ -175,10 +183,12 @@ def holds(view: View, profile: Profile | None, text: str) -> bool:
     if not (profile and profile.screen):
         shown = _letters("".join(view.lines[: view.cursor[0] + 1]))
         return bool(wanted) and shown.endswith(wanted[-view.columns // 2 :])
-    found = find(view, profile.screen.composer)
+    found = find(view, profile.screen)
     shown = _letters(found.text) if found else ""
     if (garbled := profile.screen.composer.garbled) and garbled.search(text):
         return _is_remains_of(shown, wanted, garbled)
+    if found and found.cut and len(shown) >= SHORTEST_CLIPPED:
+        return shown in wanted
     clipped = found is not None and "\n" in found.text and len(shown) >= SHORTEST_CLIPPED
     return bool(shown) and (shown == wanted or (clipped and wanted.endswith(shown)))
 
@@ -194,13 +204,13 @@ def _is_remains_of(shown: str, wanted: str, garbled: re.Pattern[str]) -> bool:
 
 def holds_only_part_of(view: View, profile: Profile | None, text: str) -> bool:
     """Whether all that the composer shows comes from `text`: a stretch of it, or the token that it was folded into."""
-    found = find(view, profile.screen.composer) if profile and profile.screen else None
+    found = find(view, profile.screen) if profile and profile.screen else None
     return found is not None and (_letters(found.text) in _letters(text) or bool(FOLDED.fullmatch(found.text.strip())))
 
 
 def mentions(view: View, profile: Profile | None, text: str) -> bool:
     """Whether the start or the end of `text` is in the composer, perhaps among other text."""
-    found = find(view, profile.screen.composer) if profile and profile.screen else None
+    found = find(view, profile.screen) if profile and profile.screen else None
     shown, wanted = _letters(found.text if found else ""), _letters(text)
     return bool(wanted) and (wanted[:MENTION] in shown or wanted[-MENTION:] in shown)
 

@@ -27,25 +27,32 @@ class Reading(NamedTuple):
     composer: str | None  # its text; None if it is not there, or does not have the keyboard
     evidence: tuple[str, ...]
     ready: bool  # start-up is over
+    hold: str = ""  # the view or the setting that makes typing unsafe
 
 
 def read_state(view: View, profile: Profile | None, previous: Reading | None) -> Reading:
     if not (profile and profile.screen):
         return _from_report(view)
     screen = profile.screen
-    found = composer.find(view, screen.composer)
+    found = composer.find(view, screen)
     parts = _parts(view, screen, found) | {"previous": previous.state if previous else ""}
     focused, text = found is not None, found.text if found else None
+
+    def first_of(rules: tuple[Rule, ...]) -> Rule | None:
+        return next((rule for rule in rules if _holds(rule, parts, focused, view.rows)), None)
+
     evidence = [f"the composer is at row {found.row + 1}" if found else "no composer has the keyboard"]
-    rule = next((rule for rule in screen.rules if _holds(rule, parts, focused)), None)
+    if hold := first_of(screen.holds):
+        evidence.append(f"nothing is typed: {hold.why}")
+    rule = first_of(screen.rules)
     state = rule.state if rule else State.UNKNOWN
     evidence.append(_describe(rule, parts) if rule else f"no rule of the {profile.kind} profile matches")
     ready = bool(previous and previous.ready)
-    ready = ready or (any(_holds(each, parts, focused) for each in screen.ready) if screen.ready else focused)
+    ready = ready or (bool(first_of(screen.ready)) if screen.ready else focused)
     if not ready and (state in RESTING or state is State.UNKNOWN):
         state = State.STARTING
         evidence.append("it has not yet shown that it is ready")
-    return Reading(state, bool(text), text, tuple(evidence), ready)
+    return Reading(state, bool(text), text, tuple(evidence), ready, hold.why if hold else "")
 
 
 def title_of(view: View, profile: Profile | None) -> str:
@@ -56,7 +63,7 @@ def title_of(view: View, profile: Profile | None) -> str:
 def last_reply(view: View, profile: Profile | None) -> str:
     """As much of the last reply as the screen shows."""
     screen = profile and profile.screen
-    found = screen and composer.find(view, screen.composer)
+    found = screen and composer.find(view, screen)
     rows = found.above if found else list(view.lines[: view.cursor[0]])
     if screen and screen.reply:
         if starts := [(row, start) for row, line in enumerate(rows) if (start := screen.reply.search(line))]:
@@ -90,7 +97,9 @@ def _parts(view: View, screen: Screen, found: composer.Found | None) -> dict[str
     }
 
 
-def _holds(rule: Rule, parts: dict[str, str], focused: bool) -> bool:
+def _holds(rule: Rule, parts: dict[str, str], focused: bool, rows: int) -> bool:
+    if rule.rows is not None and rows > rule.rows:
+        return False
     patterns = ((getattr(rule, name), parts[name]) for name in PARTS)
     return rule.composer in (None, focused) and all(pattern.search(text) for pattern, text in patterns if pattern)
 
