@@ -56,7 +56,7 @@ async def erase(composer: Composer) -> None:
         while composer.keys.held and (shown := (seen := composer.monitor.look()).composer):
             if composer.has_left(seen):
                 return
-            composer.write(seen.typing.erase.encode() * min(len(shown) + 1, seen.typing.erase_burst))
+            composer.write(_key(seen) * min(len(shown) + 1, seen.typing.erase_burst))
             if not await composer.until(lambda seen: seen.composer != shown, DRAW_PATIENCE):
                 return
     if hurry.cancelled_caught and composer.keys.held and has_keyboard(composer.seen):
@@ -101,9 +101,14 @@ async def _wait_for_composer(composer: Composer) -> bool:
     return submitted
 
 
+def _key(seen: Snapshot) -> bytes:
+    words = " ".join(seen.footer).split()
+    return next((key for mode, key in seen.typing.erase_in.items() if mode in words), seen.typing.erase).encode()
+
+
 def _erase_unseen(composer: Composer) -> None:
     """The agent reads its keys in order, and its composer was empty before."""
-    composer.write(composer.seen.typing.erase.encode() * len(composer.typed))
+    composer.write(_key(composer.seen) * len(composer.typed))
 
 
 async def _is_gone_for_good(composer: Composer) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Literal, NamedTuple, Protocol
 
+from rsup.vt.keys import Event, Kind
+
 CommandName = Literal["detach", "next", "previous", "needy", "switch"]
 
 
@@ -19,11 +21,16 @@ class Context(Protocol):
 
 
 class Effect(Enum):
-    INSERT = auto()  # may put text in the composer
+    INSERT = auto()  # text, which will show in the composer
+    RECALL = auto()  # no text itself, but it may put some there, as Up, Tab and Ctrl-Y do
     SUBMIT = auto()
     STOP = auto()
     CLEAR = auto()
     OTHER = auto()
+
+    @property
+    def may_insert(self) -> bool:
+        return self in (Effect.INSERT, Effect.RECALL)
 
 
 class Typed(NamedTuple):
@@ -54,11 +61,14 @@ class Command(NamedTuple):
 
 Action = Typed | Passed | Send | Command
 
-_ONLY_MOVE_OR_ERASE = [
-    *("backspace", "delete", "left", "right", "home", "end", "pageup", "pagedown", "shift-tab"),
-    *("ctrl-left", "ctrl-right", "alt-left", "alt-right", "alt-backspace", "ctrl-backspace", "shift-backspace"),
-    *("ctrl-a", "ctrl-d", "ctrl-e", "ctrl-h", "ctrl-k", "ctrl-l", "ctrl-w", "ctrl-z"),
-]
-# Any other key may insert text.
-EFFECTS = {"enter": Effect.SUBMIT, "esc": Effect.STOP, "ctrl-c": Effect.STOP, "ctrl-u": Effect.CLEAR}
-EFFECTS |= dict.fromkeys(_ONLY_MOVE_OR_ERASE, Effect.OTHER)
+_MOVE_OR_ERASE = {"backspace", "delete", "left", "right", "home", "end", "pageup", "pagedown"}  # with any modifier
+_EFFECTS = {"enter": Effect.SUBMIT, "esc": Effect.STOP, "ctrl-c": Effect.STOP, "ctrl-u": Effect.CLEAR}
+_EFFECTS |= dict.fromkeys(["shift-tab", *(f"ctrl-{letter}" for letter in "adehklwz")], Effect.OTHER)
+
+
+def effect_of(event: Event) -> Effect:
+    if event.kind is not Kind.KEY or event.text:
+        return Effect.INSERT
+    if event.key.rpartition("-")[2] in _MOVE_OR_ERASE:
+        return Effect.OTHER
+    return _EFFECTS.get(event.key, Effect.RECALL)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from rsup.supervisor.keyboard import prefix, view
-from rsup.supervisor.keyboard.actions import EFFECTS, Action, Command, Context, Effect, Passed, Send, Typed
+from rsup.supervisor.keyboard.actions import Action, Command, Context, Effect, Passed, Send, Typed, effect_of
 from rsup.supervisor.keyboard.editor import Editor
 from rsup.supervisor.keyboard.peer_line import CANCEL_KEYS, ENTER_KEYS, GIVE_BACK_HINT, Close, PeerLine
 from rsup.supervisor.keyboard.prefix import parse_prefix
@@ -158,8 +158,8 @@ class Router:
             return Passed(event.data) if self.editing else Typed(event.data, Effect.OTHER)
         if self._swallowed:
             self._forget(_caps(event))
-        effect = EFFECTS.get(event.key, Effect.INSERT)
-        self._inserted |= effect is Effect.INSERT
+        effect = effect_of(event)
+        self._inserted |= effect.may_insert
         return Typed(event.data, effect)
 
     def _hold(self, event: Event, backlog: list[Event], queue: deque[Event]) -> None:
@@ -231,7 +231,7 @@ def _plain_key(keys: bytes, prefix_key: str | None) -> Typed | None:
     match (decoder := Decoder()).feed(keys):
         case [Event(kind=Kind.TEXT | Kind.KEY) as event] if decoder.between_keys:
             if event.key != prefix_key and event.text != "#" and b"#" not in keys:
-                return Typed(keys, EFFECTS.get(event.key, Effect.INSERT))
+                return Typed(keys, effect_of(event))
     return None
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rsup.config.key_rules import Binding, Bindings
 from rsup.config.schema import Table
 from rsup.config.screen_rules import Typing
-from rsup.supervisor.keyboard.actions import Effect
+from rsup.supervisor.keyboard.actions import Effect, Typed
 from rsup.vt import key_names
 from rsup.vt.keys import Decoder
 
@@ -19,6 +19,9 @@ class Rebound(NamedTuple):
     typing: Typing = Typing()
     effects: Mapping[str, Effect] = {}  # of the user's own keys, by the names that the decoder gives them
     hold: str = ""  # why nothing can be typed
+
+    def with_effect(self, key: Typed) -> Typed:
+        return key._replace(effect=self.effects.get(_last_press(key.data), key.effect))
 
 
 def rebind(typing: Typing, bindings: Bindings, settings: Table) -> Rebound:
@@ -35,8 +38,8 @@ def rebind(typing: Typing, bindings: Bindings, settings: Table) -> Rebound:
         typing = typing._replace(interrupt=tuple(stops[:1] * len(typing.interrupt)))
     if _is_lost(bindings.erase, written):
         typing = typing._replace(erase=Typing().erase, erase_burst=Typing().erase_burst)
-    effects = {_last_press(key): Effect.STOP for key in stops} | {_last_press(key): Effect.SUBMIT for key in submits}
-    return Rebound(typing, {name: effect for name, effect in effects.items() if name}, hold)
+    effects = dict.fromkeys(stops, Effect.STOP) | dict.fromkeys(submits, Effect.SUBMIT)
+    return Rebound(typing, {name: each for key, each in effects.items() if (name := _last_press(key.encode()))}, hold)
 
 
 def _is_lost(binding: Binding | None, written: str) -> bool:
@@ -49,6 +52,7 @@ def _bound(binding: Binding | None, written: str) -> list[str]:
     return [key for names in lists for name in NAME.findall(names) if (key := key_names.encode(name))]
 
 
-def _last_press(key: str) -> str:
+def _last_press(keys: bytes) -> str:
     decoder = Decoder()
-    return [*decoder.feed(key.encode()), *decoder.flush()][-1].key
+    events = [*decoder.feed(keys), *decoder.flush()]
+    return events[-1].key if events else ""

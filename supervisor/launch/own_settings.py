@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from rsup.config.launch_rules import Layer, expand
+from rsup.config.paths import project_of
+from rsup.config.profile import Profile
 from rsup.config.schema import Table, overlay
-from rsup.supervisor.launch.arguments import Argument
+from rsup.supervisor.launch.arguments import Argument, parse, split_program
 
 # The agents' JSON files may have comments and trailing commas. Strings are matched so that they are kept.
 STRING = r'("(?:[^"\\]|\\.)*")'
@@ -46,6 +48,14 @@ class OwnSettings:
         self.table = join(self.table, table, "\n") if layer.joins else overlay(self.table, table)
 
 
+def of_running(profile: Profile, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> Table:
+    """The settings of an agent that has been started already."""
+    if not (launch := profile.launch):
+        return {}
+    arguments = list(parse(launch, split_program(profile, argv)[1]))
+    return OwnSettings(launch.settings, arguments, {**env, "cwd": str(cwd), "project": str(project_of(cwd))}).table
+
+
 def join(earlier: Any, later: Any, separator: str) -> Any:
     """Both in one: texts and lists are chained, tables merge. Where that cannot be, `earlier` stands."""
     if earlier in (None, ""):
@@ -71,7 +81,13 @@ def _contents(layer: Layer, arguments: Sequence[Argument], names: Mapping[str, s
     values = [argument.value for argument in given if argument.value is not None]
     if layer.format == "list":
         return [[item for value in values for item in value.split(",")]] if values else []
+    if layer.format == "json":
+        return [_parse(layer, _json_or_file(value, names)) for value in values[-1:]]
     return [_assignment(value) if layer.format == "toml" else _parse(layer, value) for value in values]
+
+
+def _json_or_file(value: str, names: Mapping[str, str]) -> str:
+    return value if value.lstrip().startswith("{") else Path(names["cwd"], value).read_text(encoding="utf-8-sig")
 
 
 def _parse(layer: Layer, text: str) -> Any:

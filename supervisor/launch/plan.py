@@ -121,9 +121,10 @@ def _add(launch: Launch, arguments: Sequence[Argument], names: Mapping[str, str]
         if addition.file:
             path = _write(files.launch / addition.file, _text(addition, value), 0o600)
             env |= {addition.variable: str(path)} if addition.variable else {}
+            flags += [(addition.flag, str(path))] if addition.flag else []
         elif addition.variable:
             env[addition.variable] = _text(addition, value)
-        if addition.flag:
+        if addition.flag and not addition.file:
             items = value if isinstance(value, list) and addition.format == "text" else [value]
             flags += [(addition.flag, None if item is None else _text(addition, item)) for item in items]
     return Plan(command_line.with_flags(arguments, flags, launch.separate), env, tuple(warnings))

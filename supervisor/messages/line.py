@@ -80,7 +80,7 @@ def make_whole(sender: str, note: str, body: bytes, staged: Path, rules: Typing)
     if len(body) > LARGEST_WHOLE:
         return make_line(sender, note, body, staged, rules)
     head, text = _head(sender, note, rules), body.decode(errors="replace")
-    safe = _unmask("\r\n".join(printable(part, keep_lines=True) for part in text.split("\r\n")))
+    safe = _unmask("\r\n".join(printable(part, keep_lines=True) for part in text.split("\r\n")), rules)
     if not head and _BAD_START.match(safe):
         head = "(text) "
     elif safe.encode() == body and safe == safe.rstrip(" \t"):  # agents trim a prompt
@@ -138,15 +138,17 @@ def _is_short(head: str, text: str, limit: int) -> bool:
 
 def _defuse(text: str, rules: Typing) -> str:
     """`text` on one line, still readable, and acting as nothing. Safe text comes back unchanged."""
-    text = _unmask(printable(text))
+    text = _unmask(printable(text), rules)
     for pattern, shown in _hazards(rules):
         text = pattern.sub(lambda match: match[0] if _is_harmless(match, rules) else match.expand(shown), text)
     return text
 
 
-def _unmask(text: str) -> str:
+def _unmask(text: str, rules: Typing) -> str:
     """`text` with nothing hidden in it, and no label that would pass for a sender's."""
     text = _INVISIBLE.sub(lambda match: (match["needed"] or "").removesuffix(match["surplus"] or ""), text)
+    if rules.composes:  # first, since that can also make a hazard: the Kelvin sign becomes a K
+        text = unicodedata.normalize("NFC", text)
     return _BRACKETED.sub(lambda match: f"[quoted:{match[1]}]" if _names_a_sender(match[1]) else match[0], text)
 
 

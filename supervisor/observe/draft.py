@@ -5,6 +5,7 @@ from rsup.supervisor.keyboard.actions import Effect
 from rsup.supervisor.observe.snapshot import Snapshot, Unechoed, Unseen
 
 ECHO_TIME, SILENT_ECHO_TIME = 1.0, 5.0  # how long a key counts as a draft, with and without any output since
+RECALL_TIME = 0.2  # by then the user has seen whether a key such as Up put text in the composer
 
 
 def has_draft(seen: Snapshot, now: float) -> bool:
@@ -12,6 +13,14 @@ def has_draft(seen: Snapshot, now: float) -> bool:
         return seen.reading.draft
     changed_row = seen.unseen.empty_row not in (None, seen.cursor_row)
     return seen.reading.draft or changed_row or echo_due_in(seen, now) > 0
+
+
+def is_writing(seen: Snapshot, now: float) -> bool:
+    """Whether a `#` would be part of a draft. Unlike mail, it cannot wait to see what becomes of the key before it."""
+    key = seen.unseen.unechoed
+    if key and now > key.at + RECALL_TIME and not (key.is_text and key.footer == seen.footer):
+        seen = seen._replace(unseen=seen.unseen._replace(unechoed=None))
+    return has_draft(seen, now)
 
 
 def echo_due_in(seen: Snapshot, now: float) -> float:
@@ -23,11 +32,12 @@ def echo_due_in(seen: Snapshot, now: float) -> float:
 
 def after_key(seen: Snapshot, effect: Effect, now: float) -> Unseen:
     unechoed, empty_row = seen.unseen
-    if effect is Effect.INSERT:
+    if effect.may_insert:
         # With no rules for a composer, there is a draft until the cursor's row is as it was.
         if not seen.knows_composer and empty_row is None:
             empty_row = seen.cursor_row
-        return Unseen(Unechoed(now, seen.received, _shown(seen)), empty_row)
+        is_text = effect is Effect.INSERT or bool(unechoed and unechoed.is_text and echo_due_in(seen, now))
+        return Unseen(Unechoed(now, seen.received, _shown(seen), is_text, seen.footer), empty_row)
     return Unseen(unechoed, None if effect in (Effect.CLEAR, Effect.SUBMIT) else empty_row)
 
 

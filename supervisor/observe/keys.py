@@ -21,7 +21,7 @@ class Keys(NamedTuple):
             now,
             now if effect is Effect.STOP else self.stopped_at,
             now if effect is Effect.SUBMIT else self.submitted_at,
-            self.inserts + (effect is Effect.INSERT),
+            self.inserts + effect.may_insert,
             self.waiting,
             self.in_peer_line,
         )

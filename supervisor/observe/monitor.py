@@ -12,6 +12,7 @@ import trio
 
 from rsup.config.states import RESTING, State
 from rsup.supervisor.keyboard.actions import Effect
+from rsup.supervisor.launch.bindings import Rebound
 from rsup.supervisor.observe import draft
 from rsup.supervisor.observe.keys import NEVER, Keys
 from rsup.supervisor.observe.program import Program
@@ -68,7 +69,12 @@ class Monitor:
             self._keys,
             self._unseen,
             output.mail_waits,
+            program.rebound,
         )
+
+    @property
+    def rebound(self) -> Rebound | None:
+        return self._program.rebound
 
     def look(self) -> Snapshot:
         """As of this instant: all output is taken in first."""
@@ -107,6 +113,10 @@ class Monitor:
         self.changed.fire()
 
     def note_mail(self, waits: bool) -> None:
+        if waits and (before := self.rebound):
+            self._program.read_keys()
+            if self.rebound != before:
+                self._output.dirty.set()
         if self._output.mail_waits != waits:
             self._output.mail_waits = waits
             self.changed.fire()
@@ -114,7 +124,7 @@ class Monitor:
     async def run(self) -> None:
         output = self._output
         while True:
-            await output.dirty.wait()
+            await self._wait_for_output()
             await self._wait_for_gap_in_keys()
             await self._wait_until_settled()
             await self._catch_up()
@@ -125,6 +135,16 @@ class Monitor:
             if not self._closely:
                 in_turn = self._reading.state is State.WORKING and (self._view.report or not output.mail_waits)
                 await output.urgent.wait(PAUSE_IN_TURN if in_turn else PAUSE)
+
+    async def _wait_for_output(self) -> None:
+        """An agent that has no way to show that it is ready is so once its composer has stood for a while."""
+        program = self._program
+        screen, last = program.profile and program.profile.screen, program.last_reading
+        may_be_ready = last and not last.ready and last.composer is not None
+        with trio.move_on_after((may_be_ready and screen and screen.ready_after) or math.inf) as quiet:
+            await self._output.dirty.wait()
+        if quiet.cancelled_caught and last and last is program.last_reading:
+            program.last_reading = last._replace(ready=True)
 
     async def _wait_for_gap_in_keys(self) -> None:
         deadline = trio.current_time() + LONGEST_TYPING
@@ -214,4 +234,6 @@ class Monitor:
         lost_pastes = program.profile and program.profile.typing.bracketed_paste and not view.bracketed_paste
         if reading.state in RESTING and reading.composer is not None and lost_pastes:
             return _verdict(State.UNKNOWN, "a composer is on the screen, but the program takes no pastes")
-        return reading
+        if reading.ready and not program.rebound:
+            program.read_keys()
+        return reading._replace(hold=reading.hold or program.rebound.hold) if program.rebound else reading

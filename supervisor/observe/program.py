@@ -1,13 +1,17 @@
 """Follows which program has the agent's terminal. What is known of a program holds for it alone."""
 
+import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 import trio
 
 from rsup.config import profile
 from rsup.config.profile import Profile
 from rsup.supervisor import identity, system
+from rsup.supervisor.launch import own_settings
+from rsup.supervisor.launch.bindings import Rebound, rebind
 from rsup.supervisor.observe import foreground
 from rsup.supervisor.observe.foreground import Foreground
 from rsup.supervisor.observe.keys import NEVER
@@ -29,6 +33,8 @@ class Program:
         self.under_shell = False
         self.returned_at = NEVER
         self.last_reading: Reading | None = None  # by its own profile
+        self.rebound: Rebound | None = None
+        self._env = env
         self._agent, self._output, self._faults, self._given = agent, output, faults, given
         self._editors = [
             identity.program(env[name].split()) for name in ("EDITOR", "VISUAL") if env.get(name, "").split()
@@ -44,9 +50,21 @@ class Program:
 
     def was_started_with(self, variables: Mapping[str, re.Pattern[str]]) -> bool:
         """Whether some process of the foreground job has an environment that matches."""
-        job = (each for each in system.descendants(self._agent.leader_pid) if each.group == self.foreground.group)
-        environments = (system.environment(process.pid) for process in job)
+        environments = (system.environment(process.pid) for process in self._job())
         return any(all(want.search(env.get(name, "")) for name, want in variables.items()) for env in environments)
+
+    def read_keys(self) -> None:
+        """Find the user's key bindings, from the agent's own arguments and environment: a shell may have set them."""
+        if not self.profile or (self.rebound and not self.profile.keys.reloads):
+            return
+        self.rebound = self.rebound or Rebound(self.profile.typing)
+        with self._faults.contained("reading the agent's key bindings"):
+            job = self._job()
+            for process in [each for each in job if foreground.profile_of(each.argv, [self.profile])][:1] or job[:1]:
+                env = {**self._env, **system.environment(process.pid)}
+                cwd = Path((self.under_shell and env.get("PWD")) or os.curdir).absolute()
+                settings = own_settings.of_running(self.profile, process.argv, env, cwd)
+                self.rebound = rebind(self.profile.typing, self.profile.keys, settings)
 
     def follow(self, unsure: bool) -> None:
         """Look at the processes only when `unsure`, or when something suggests that another has the terminal."""
@@ -72,6 +90,9 @@ class Program:
         if group != was.group or (not now.away and now.profile != self.profile):
             self._change(was, now, {process.group for process in processes})
 
+    def _job(self) -> list[system.Process]:
+        return [each for each in system.descendants(self._agent.leader_pid) if each.group == self.foreground.group]
+
     def _forget_orphaned_report(self, group: int, processes: list[system.Process]) -> None:
         """With no profile a report is the only evidence, and it must not outlast the process that sent it."""
         emulator = self._output.emulator
@@ -84,7 +105,7 @@ class Program:
         """A program that comes back from Ctrl-Z is as it was."""
         emulator = self._output.emulator
         self.generation += 1
-        self.profile = now.profile
+        self.profile, self.rebound = now.profile, None
         remembered = self._suspended.pop(now.group, None)
         if now.group != was.group:
             self._suspended[was.group] = (self.last_reading, emulator.report)

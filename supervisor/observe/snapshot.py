@@ -5,6 +5,7 @@ from typing import NamedTuple
 from rsup.config.profile import Profile
 from rsup.config.screen_rules import Typing
 from rsup.config.states import State
+from rsup.supervisor.launch.bindings import Rebound
 from rsup.supervisor.observe.keys import NEVER, Keys
 from rsup.supervisor.state.read import Reading
 from rsup.vt.view import View
@@ -18,6 +19,8 @@ class Unechoed(NamedTuple):
     at: float
     received: int  # bytes of output until then
     shown: tuple[State, str]  # what would change
+    is_text: bool  # it is sure to show, unless it changes the editor's mode
+    footer: tuple[str, ...]  # where such a mode is named
 
 
 class Unseen(NamedTuple):
@@ -42,6 +45,7 @@ class Snapshot(NamedTuple):
     keys: Keys = Keys()
     unseen: Unseen = Unseen()
     mail_waits: bool = False
+    rebound: Rebound | None = None  # once the user's key bindings have been read
 
     @property
     def state(self) -> State:
@@ -57,7 +61,13 @@ class Snapshot(NamedTuple):
 
     @property
     def typing(self) -> Typing:
+        if self.rebound:
+            return self.rebound.typing
         return self.profile.typing if self.profile else Typing()
+
+    @property
+    def footer(self) -> tuple[str, ...]:
+        return self.view.lines[self.view.cursor[0] + 1 :]
 
     @property
     def cursor_row(self) -> str:

@@ -14,7 +14,7 @@ from rsup.config.states import NEEDS_USER, State
 from rsup.supervisor.keyboard.actions import Action, Command, Effect, Passed, Send, Typed
 from rsup.supervisor.keyboard.router import Router
 from rsup.supervisor.messages.receipts import Receipt
-from rsup.supervisor.observe.draft import has_draft
+from rsup.supervisor.observe.draft import is_writing
 from rsup.supervisor.observe.monitor import Monitor
 from rsup.supervisor.pty.input import Input
 from rsup.supervisor.pty.output import Output
@@ -62,7 +62,7 @@ class PeerLine:
             return False
         if self._keys.held:  # the text in the composer is rsup's, and about to go
             seen = self._monitor.seen
-        elif has_draft(seen := self._monitor.look(), trio.current_time()):
+        elif is_writing(seen := self._monitor.look(), trio.current_time()):
             return False
         return seen.state in OPENS_IN and (seen.composer is not None or not seen.knows_composer)
 
@@ -74,7 +74,7 @@ class PeerLine:
 
     def feed(self, keys: bytes) -> None:
         if key := self._router.plain_key(keys):
-            return self._keys.press((key,))
+            return self._press((key,))
         was_editing = self._router.editing
         try:
             actions = self._router.feed(keys, self)
@@ -126,7 +126,7 @@ class PeerLine:
                 keys.append(action)
                 continue
             if keys:
-                self._keys.press(keys, late=was_editing)
+                self._press(keys, late=was_editing)
                 keys = []
             if isinstance(action, Passed):
                 self._pass(action)
@@ -141,6 +141,11 @@ class PeerLine:
             self._active.set()
         elif self._router.waiting:
             self._active.set()
+
+    def _press(self, keys: Sequence[Typed], late: bool = False) -> None:
+        if (rebound := self._monitor.rebound) and rebound.effects:
+            keys = [rebound.with_effect(key) for key in keys]
+        self._keys.press(keys, late)
 
     def _pass(self, action: Passed) -> None:
         if action.focus is not None and self._output.viewer:

@@ -81,7 +81,8 @@ def _find(view: View, rules: Composer) -> Found | None:
     if rules.parked:
         text = "" if rules.placeholder and rules.placeholder.search(lines[top][rules.indent :]) else text or " "
     border = lines[box.above] if box.above >= 0 else ""
-    return Found(lines[: max(box.above, 0)], lines[top][: rules.indent], text, below, top, border, box.below == view.rows)
+    above, mark = lines[: max(box.above, 0)], lines[top][: rules.indent]
+    return Found(above, mark, text, below, top, border, cut=box.below == view.rows)
 
 
 def _unboxed(view: View, rules: Composer) -> Found | None:

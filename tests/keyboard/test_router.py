@@ -20,11 +20,12 @@ seeded = settings(derandomize=True, deadline=None, max_examples=300)
 @pytest.mark.parametrize(
     ("effect", "keys"),
     [
-        (Effect.INSERT, ["a", "\t", "\x1b[A", "\x1b[13;2u", "\x19", "\x1b[15~", b"\xc3"]),
+        (Effect.INSERT, ["a", "\x1b[97u", b"\xc3"]),
+        (Effect.RECALL, ["\t", "\x1b[A", "\x1b[13;2u", "\x19", "\x1b[15~"]),
         (Effect.SUBMIT, ["\r", "\x1b[13u"]),
         (Effect.STOP, ["\x1b", "\x03", "\x1b[27u"]),
         (Effect.CLEAR, ["\x15", "\x1b[117;5u"]),
-        (Effect.OTHER, ["\x7f", "\x1b[D", "\x1b[<0;1;1M"]),
+        (Effect.OTHER, ["\x7f", "\x1b[D", "\x1b[1;5F", "\x1b[1;6H", "\x1b[5;2~", "\x1b[3;5~", "\x1b[<0;1;1M"]),
     ],
 )
 def test_a_key_goes_to_the_agent_at_once_with_its_effect(effect, keys):
@@ -89,7 +90,7 @@ def test_a_key_that_is_no_command_is_the_agents():
 
 
 def test_the_prefix_key_can_be_another_or_none():
-    assert Desk("Ctrl+A").type("\x1c\x01d").actions == [Typed(b"\x1c", Effect.INSERT), Command("detach")]
+    assert Desk("Ctrl+A").type("\x1c\x01d").actions == [Typed(b"\x1c", Effect.RECALL), Command("detach")]
     assert Desk("none").type("\x1cd").to_agent == b"\x1cd"
 
 
