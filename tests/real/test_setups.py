@@ -1,0 +1,48 @@
+"""Mail flows under the settings that people use. The oracle is what each agent's model received."""
+
+import pytest
+
+from tests.support.setups import SETUPS, start
+
+pytestmark = [pytest.mark.real, pytest.mark.timeout(420)]
+
+LONG = " ".join(f"w{number}" for number in range(150))
+IN_CI = {("claude", "keys")}
+MATRIX = [
+    pytest.param(kind, setup, id=f"{kind}-{name}", marks=() if (kind, name) in IN_CI else pytest.mark.full)
+    for kind, setups in SETUPS.items()
+    for name, setup in setups.items()
+]
+
+
+@pytest.mark.parametrize(("kind", "setup"), MATRIX)
+def test_mail_is_typed_once_and_never_into_a_draft_or_a_dialog(team, kind, setup):
+    agent = start(team, kind, setup, state=None)
+
+    def ask(*words):
+        done = team.run("message", agent.name, "--wait=90s", *words)
+        assert done.returncode == 0, done.stderr + agent.describe()
+        return done.stdout.strip()
+
+    def heard(text):
+        return sum(prompt.count(text) for prompt in agent.prompts())
+
+    assert ask("sent during start-up") == "ack"
+    assert ask(f"{LONG} {{say long}}") == "long"
+
+    agent.wait_free()
+    agent.terminal.type("\x1b[200~x\x1b[201~")
+    agent.wait(lambda: agent.status().draft and not agent.status().hold)
+    assert team.message(agent.name, "after the draft {ask}")["reason"].startswith("draft")
+    agent.terminal.type("\x7f")
+    agent.wait_state("prompt")
+    assert team.message(agent.name, "after the dialog {sleep 300}")["status"] == "queued"
+    agent.terminal.type("\x1b")
+    agent.wait(lambda: heard("after the dialog"))
+
+    assert ask("--interrupt", "stop {say stopped}") == "stopped"
+    agent.wait_free()
+    texts = ("sent during start-up", LONG, "after the draft", "after the dialog", "stop")
+    assert [heard(f"[user] {text}") for text in texts] == [1] * len(texts)
+    assert all(prompt.startswith("[user] ") for prompt in agent.prompts())
+    assert not (agent.sandbox.project / "asked").exists()
