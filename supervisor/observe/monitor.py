@@ -12,7 +12,7 @@ import trio
 
 from rsup.config.states import RESTING, State
 from rsup.supervisor.keyboard.actions import Effect
-from rsup.supervisor.launch.bindings import Rebound
+from rsup.supervisor.keyboard.bindings import Rebound
 from rsup.supervisor.observe import draft
 from rsup.supervisor.observe.keys import NEVER, Keys
 from rsup.supervisor.observe.program import Program

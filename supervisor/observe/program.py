@@ -10,8 +10,8 @@ import trio
 from rsup.config import profile
 from rsup.config.profile import Profile
 from rsup.supervisor import identity, system
+from rsup.supervisor.keyboard.bindings import Rebound, rebind
 from rsup.supervisor.launch import own_settings
-from rsup.supervisor.launch.bindings import Rebound, rebind
 from rsup.supervisor.observe import foreground
 from rsup.supervisor.observe.foreground import Foreground
 from rsup.supervisor.observe.keys import NEVER

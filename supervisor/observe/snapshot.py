@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rsup.config.profile import Profile
 from rsup.config.screen_rules import Typing
 from rsup.config.states import State
-from rsup.supervisor.launch.bindings import Rebound
+from rsup.supervisor.keyboard.bindings import Rebound
 from rsup.supervisor.observe.keys import NEVER, Keys
 from rsup.supervisor.state.read import Reading
 from rsup.vt.view import View

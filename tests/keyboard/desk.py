@@ -16,7 +16,7 @@ class Desk:
         self.actions = []
 
     def can_open(self):
-        return self.ready and not any(isinstance(a, Typed) and a.effect.name == "INSERT" for a in self.actions)
+        return self.ready and not any(isinstance(a, Typed) and a.effect.may_insert for a in self.actions)
 
     def peers(self):
         return self.roster
