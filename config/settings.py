@@ -39,11 +39,16 @@ class Retention(NamedTuple):
     staged_days: float = 7.0
 
 
+class Hosts(NamedTuple):
+    linger: float = 60.0
+
+
 class Settings(NamedTuple):
     run: Run = Run()
     delivery: Delivery = Delivery()
     limits: Limits = Limits()
     retention: Retention = Retention()
+    hosts: Hosts = Hosts()
 
 
 def load() -> Settings:

@@ -13,6 +13,7 @@ class State(StrEnum):
     PAUSED = "paused"  # a provider's limit
     SHELL = "shell"  # no agent in the foreground, or the agent's own shell mode
     UNKNOWN = "unknown"
+    UNREACHABLE = "unreachable"  # it is on another machine, and the link is down
     EXITED = "exited"
 
 

@@ -1,6 +1,6 @@
 """Measures rsup beside a bare PTY, tmux, stock pyte and hcom, in one run. docs/speed.md has the method and targets.
 
-scripts/offline python scripts/bench.py [relay] [screen] [commands] [agents] [crowd] [--hcom PATH]
+scripts/offline python scripts/bench.py [relay] [screen] [commands] [agents] [crowd] [hosts] [--hcom PATH]
 """
 
 import argparse
@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ("relay", "screen", "commands", "agents", "crowd")
+PARTS = ("relay", "screen", "commands", "agents", "crowd", "hosts")
 
 
 def main() -> None:
@@ -18,6 +18,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3, help="of `relay`, whose figures are their medians")
     parser.add_argument("--casts", nargs="+", type=Path, default=sorted((ROOT / "tests/recordings").glob("c*.cast")))
     parser.add_argument("--kinds", nargs="+", default=["claude", "codex", "gemini", "opencode"])
+    parser.add_argument("--host-parts", nargs="+", default=["message", "peers", "cuts"], help="of `hosts`")
     parser.add_argument("--hcom", type=Path, help="the hcom command, to measure beside rsup")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):

@@ -6,6 +6,7 @@ A row is a command, or one use of a command that needs more than the command its
     user        a plain shell, or the prompt of a shell that the user runs under rsup
     registered  a program that rsup did not start, and that has taken a name
     agent       whatever runs inside an agent, or inside anything that an agent started
+    far         anyone on a machine that this one has dialled, its user included
 """
 
 from rsup.supervisor.errors import RsupError
@@ -13,10 +14,11 @@ from rsup.supervisor.errors import RsupError
 USER = frozenset({"user"})
 NOT_AGENTS = frozenset({"user", "registered"})
 LOCAL = frozenset({"user", "registered", "agent"})  # every caller on this machine
+ANYONE = LOCAL | {"far"}
 
 RIGHTS = {
     # Looking
-    "peers": LOCAL,
+    "peers": ANYONE,
     "status": LOCAL,
     "doctor": LOCAL,
     "explain": LOCAL,
@@ -27,7 +29,7 @@ RIGHTS = {
     "events": LOCAL,
     "audit": LOCAL,
     # Mail. All but the user change only the messages that they sent, and are bound by the `limits` settings.
-    "message": LOCAL,
+    "message": ANYONE,
     "message --force": USER,
     "message --no-from": USER,
     "message --create in another channel": USER,
@@ -67,6 +69,12 @@ RIGHTS = {
     "up": USER,
     "down": USER,
     "demo": NOT_AGENTS,
+    # Other machines
+    "host add": USER,
+    "host list": USER,
+    "host remove": USER,
+    "run --host": USER,
+    "link": USER,
     # Settings
     "config show": LOCAL,
     "config get": LOCAL,

@@ -17,6 +17,14 @@ class StoreError(RsupError):
     """The store is locked, full, damaged or too new."""
 
 
+class Elsewhere(RsupError):
+    """What a request is about is on another machine. Served there, it takes `arguments` in place of its own."""
+
+    def __init__(self, what: str, host: str, **arguments: object) -> None:
+        super().__init__(f"{what} is on another machine, so this can be done only on {host}")
+        self.host, self.arguments = host, arguments
+
+
 class Unreachable(RsupError):
     """A supervisor is gone, or did not answer in time."""
 

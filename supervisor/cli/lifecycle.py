@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import click
 
+from rsup.supervisor.cli import far
 from rsup.supervisor.cli.common import caller, complete_names, only_channel_option, say
 from rsup.supervisor.cli.run import at_terminal, detach_option, launch
 from rsup.supervisor.errors import RsupError, UsageError
@@ -88,9 +89,12 @@ def resume(names: tuple[str, ...], everyone: bool, channel: str | None, detach: 
     resumed = []
     for peer in chosen:
         try:
-            if peer.running:
+            if peer.takes_turns:
                 raise RsupError("it is running; use `rsup attach`")
-            launch(to_resume(user.roster, peer), detach)
+            if peer.host:
+                far.resume(peer, detach)
+            else:
+                launch(to_resume(user.roster, peer), detach)
             resumed.append(peer)
         except (RsupError, OSError) as error:
             say(f"rsup: cannot resume {peer.name}: {error}", err=True)

@@ -47,10 +47,27 @@ def peers(everyone: bool, channel: str | None, as_json: bool) -> None:
     table = [_cells(row) for row in rows]
     heads = [head for head in table[0] if telling.get(head, True)]
     say_table([heads, *([cells[head] for head in heads] for cells in table)])
-    for row in rows:
-        if trouble := row["fault"] or ("" if row["answering"] else row["detail"]):
-            say(f"{row['name']}: {trouble}; see `rsup status`", err=True)
+    for trouble in dict.fromkeys(filter(None, map(_trouble, rows))):
+        say(trouble, err=True)
     return None
+
+
+def _trouble(row: PeerRow) -> str:
+    if _is_cut_off(row):
+        return row["detail"] + ("; a state with ? is the last known" if row["state"] == "unknown" else "")
+    trouble = row["fault"] or ("" if row["answering"] or row["state"] == "exited" else row["detail"])
+    return trouble and f"{row['name']}: {trouble}; see `rsup status`"
+
+
+def _is_cut_off(row: PeerRow) -> bool:
+    """Whether the link to its host is down or connecting."""
+    return row.get("last_state") not in (None, row["state"])
+
+
+def _state(row: PeerRow) -> str:
+    if _is_cut_off(row) and row["state"] == "unknown":
+        return f"{row['last_state']}?"
+    return row["state"] + "+draft" * row["draft"]
 
 
 def _cells(row: PeerRow) -> dict[str, object]:
@@ -58,7 +75,7 @@ def _cells(row: PeerRow) -> dict[str, object]:
         "NAME": ",".join([row["name"], *row["aliases"]]) + " (you)" * row["self"],
         "CHANNEL": row["channel"],
         "KIND": row["kind"],
-        "STATE": row["state"] + "+draft" * row["draft"],
+        "STATE": _state(row),
         "FOR": durations.brief(time.time() - row["since"]),
         "QUEUED": row["queued"],
         "BRANCH": row.get("branch") or "",

@@ -22,6 +22,7 @@ MODULES = {
     "history": ("logs", "events", "audit"),
     "control": ("capture", "asks", "answer", "send", "wait", "explain"),
     "names": ("register", "unregister", "retarget"),
+    "host": ("host", "link"),
     **{name: (name,) for name in ("top", "mcp", "setup", "config", "profile", "demo", "status", "doctor")},
 }
 MODULE_OF = {command: module for module, commands in MODULES.items() for command in commands}
@@ -35,8 +36,8 @@ BY_TASK = {
     "Read and reply": "inbox, reply, logs, thread, threads",
     "Run a team": "init, up, down, top, attach, stop, resume, restart",
     "From outside": "capture, asks, answer, send, wait, events",
-    "Other programs": "register, unregister, retarget, mcp",
-    "Set up": "demo, setup, config, profile",
+    "Other programs": "register, unregister, retarget, mcp, link",
+    "Set up": "demo, setup, config, profile, host",
     "Diagnose": "status, doctor, explain, audit",
 }
 

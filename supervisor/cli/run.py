@@ -35,17 +35,28 @@ detach_option = click.option("--detach", "-d", is_flag=True, help="Start it with
 
 
 class Run(click.Command):
-    """`--worktree` has a value only after `=`, since the next word is the agent's command."""
+    """`--worktree` has a value only after `=`, since the next word is the agent's command.
+
+    With `--host`, the other arguments are for that machine to judge, so they are not parsed here.
+    """
 
     allow_interspersed_args = False
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [each for each in self.params if isinstance(each, click.Option) and not each.is_flag]
         valued, words, index = {name for each in options for name in each.opts}, list(args), 0
+        flags = {}  # where each stands
         while index < len(words) and words[index].startswith("-") and words[index] != "--":
             if words[index] == "--worktree":
                 words[index] = "--worktree="
+            flags[words[index].partition("=")[0]] = index
             index += 2 if words[index] in valued else 1
+        if "--host" in flags and "--help" not in flags and words[index:] and not ctx.resilient_parsing:
+            from rsup.supervisor.cli import far
+
+            host = words.pop(flags["--host"]).partition("=")[2] or words.pop(flags["--host"])
+            far.run(host, words, bool(flags.keys() & {"-d", "--detach"}) or not at_terminal(), "--json" in flags)
+            ctx.exit()
         return super().parse_args(ctx, words)
 
 
@@ -53,6 +64,7 @@ class Run(click.Command):
 @click.option("--name", help="Its name, in place of cc1, cx1, ...")
 @click.option("--kind", help="The profile to use, if COMMAND does not tell.")
 @click.option("--role", callback=parsed_by(valid_role), help="What it is there for. Its peers see this too.")
+@click.option("--host", metavar="HOST", expose_value=False, help="Start it on that machine; see `rsup host`.")
 @click.option("--cwd", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Start it in that folder.")
 @click.option("--worktree", metavar="[=BRANCH]", help="Start it in a git worktree, on a new branch or that one.")
 @detach_option
@@ -120,6 +132,13 @@ def attach(name: str) -> None:
         raise RsupError(f"attaching needs a terminal; `rsup capture {name}` prints the screen")
     if os.environ.get("RSUP_DOOR"):
         raise RsupError("this shell runs under rsup; switch with the prefix key, or detach first")
+    with caller().context() as context:
+        peer = address.one(context.store, context.caller, name)
+    if peer.host:
+        from rsup.supervisor.cli import far
+
+        address.require_running(peer)
+        far.attach(peer)
     roster = caller().roster
     _sit(roster, *_connect(name))
 

@@ -24,9 +24,15 @@ def address_of(line: str, context: Context) -> str | None:
     names = [name.lower() for name, _, _ in parts]
     if word.startswith("#") or len(word) > LONGEST_ADDRESS:
         return None
-    if not any(_GIVEN_NAME.fullmatch(name) or context.is_address(name) for name in names if name):
+    if not any(_is_meant_for_a_peer(name, context) for name in names if name):
         return None
     return ",".join(name.lower() + mark + channel for name, mark, channel in parts)
+
+
+def _is_meant_for_a_peer(name: str, context: Context) -> bool:
+    """Whatever follows a host's name is meant for that host, and every host has a user."""
+    host, _, there = name.partition(":")
+    return bool(_GIVEN_NAME.fullmatch(name)) or context.is_address(f"{host}:user" if there else name)
 
 
 def meant_name(line: str, context: Context) -> str | None:
@@ -52,4 +58,6 @@ def may_become_address(word: str, context: Context) -> bool:
         return True
     if word.startswith(("#", ",")) or len(word) > LONGEST_ADDRESS:
         return False
-    return bool(_NAME.fullmatch(name)) or any(peer.lower().startswith(name) for peer, _ in context.peers())
+    if _NAME.fullmatch(name) or context.is_address(f"{name}user"):  # or `box:`
+        return True
+    return any(peer.lower().startswith(name) for peer, _ in context.peers())

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rsup.config import paths
-from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.messages import roll
-from rsup.supervisor.store import peers
+from rsup.supervisor.errors import Elsewhere, RsupError, UsageError
+from rsup.supervisor.messages import links, roll
+from rsup.supervisor.store import hosts, peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import USER, Peer
 
@@ -55,24 +55,41 @@ def one(store: Store, caller: Peer, address: str, channel: str | None = None) ->
     return found[0]
 
 
-def one_running(store: Store, caller: Peer, address: str) -> Peer:
+def one_here(store: Store, caller: Peer, address: str) -> Peer:
+    """For what only the peer's own machine can do."""
     peer = one(store, caller, address)
+    if peer.host:
+        raise Elsewhere(peer.name, peer.host, name=own_address(peer))
+    return peer
+
+
+def own_address(peer: Peer) -> str:
+    """What reaches a far peer on its own machine."""
+    assert peer.listing
+    return f"{peer.listing['name']}#{peer.listing['channel']}"
+
+
+def one_running(store: Store, caller: Peer, address: str) -> Peer:
+    peer = one_here(store, caller, address)
     require_running(peer)
     return peer
 
 
 def require_running(peer: Peer) -> None:
-    if peer.role != "agent":
+    if peer.own_role != "agent":
         raise RsupError(f"{peer.name} is not an agent that rsup runs; it only has an inbox")
-    if not peer.running:
+    if not peer.takes_turns:
         raise RsupError(f"{peer.name} is not running; `rsup resume {peer.name}` starts it again")
 
 
 def named(store: Store, caller: Peer, name: str, lane: str = "", channel: str | None = None) -> Peer | None:
     """The holder of `name` in `lane`, if that is given. Else the nearest to `channel`, or to the caller."""
     holders = [roll.checked(store, peer)._replace(name=name) for peer in peers.holders(store, name)]
+    if ":" not in name:  # a team's members on other machines need no host's name
+        mates = [peer for peer in peers.far(store) if peer.is_in(lane or channel or caller.channel)]
+        holders += [peer for peer in mates if f"{peer.host}:{name}" in peer.far_names]
     if lane:
-        choices = [[peer for peer in holders if peer.is_in(lane)]]
+        choices = [[peer for peer in holders if peer.is_in(lane) or peer.is_in(f"{peer.host}:{lane}")]]
     elif channel:
         choices = [[peer for peer in holders if peer.is_in(channel)], holders]
     else:
@@ -93,7 +110,20 @@ def named(store: Store, caller: Peer, name: str, lane: str = "", channel: str | 
 def _individual(store: Store, caller: Peer, word: str, lane: str, channel: str | None) -> Peer | None:
     if word in (USER, "me"):
         return peers.get(store, USER if word == USER else caller.id)
+    if ":" in word:
+        return _far(store, caller, word, lane, channel)
     return named(store, caller, word, lane, channel)
+
+
+def _far(store: Store, caller: Peer, word: str, lane: str, channel: str | None) -> Peer:
+    host = hosts.require(store, word.partition(":")[0]).name
+    reach = links.connect(store, host)  # a name may have changed hands while the link was not needed
+    if peer := named(store, caller, word, lane, channel):
+        return peer
+    live = _listed([peer for peer in peers.far(store, host) if peer.takes_turns]) or "none"
+    if reach.up:
+        raise RsupError(f"no peer is named {word}. Live agents there: {live}")
+    raise RsupError(f"no peer is known as {word}, and {links.why_down(host, reach)}. Last known agents there: {live}")
 
 
 def _group(
@@ -102,6 +132,7 @@ def _group(
     """Those that `@all` or a kind reaches, and those of the caller's project that `@all` does not."""
     channel = given or caller.channel
     live = [peer for peer in roll.everyone(store) if peer.ended_at is None]
+    live += [peer for peer in peers.far(store) if peer.takes_turns]
     here = [peer for peer in live if peer.is_in(channel) and peer.id != caller.id]
     near = [] if given else [p for p in live if p.project_id == caller.project_id and not p.is_in(channel)]
     known = f"Live peers: {_listed(live, channel)}" if live else "No peer is live; start one with `rsup run`"

@@ -40,7 +40,8 @@ class Row(NamedTuple):
 
 
 def check(message: Message, world: World) -> list[Row]:
-    return [Row(name, rule(message, world)) for name, rule in ROWS.items()]
+    rows = {"link": _link, **ROWS} if world.recipient.host else ROWS
+    return [Row(name, rule(message, world)) for name, rule in rows.items()]
 
 
 def verdict(message: Message, world: World) -> Row | None:
@@ -79,6 +80,14 @@ def _pending(message: Message) -> tuple[Condition, ...]:
 
 def _push(message: Message, flags: str = "") -> str:
     return f"rsup message steer {message.id}{flags}"
+
+
+def _link(message: Message, world: World) -> Obstacle | None:
+    if not world.presence.answering:
+        return Obstacle(world.presence.detail, "rsup doctor")
+    if message.crossing != "arrived" and message.ready_at is not None:
+        return Obstacle(message.reason or f"on its way to {world.recipient.host}")
+    return None
 
 
 def _schedule(message: Message, world: World) -> Obstacle | None:
@@ -139,7 +148,7 @@ def _fifo(message: Message, world: World) -> Obstacle | None:
 
 def _agent(message: Message, world: World) -> Obstacle | None:
     presence, name = world.presence, world.recipient.name
-    if world.recipient.role != "agent" or message.announced:
+    if world.recipient.own_role != "agent" or message.announced:
         return Obstacle(f"in the inbox, until {name} runs `rsup inbox`")
     if presence.state in (State.STARTING, State.COMPACTING):
         return Obstacle(presence.state)

@@ -19,6 +19,12 @@ if TYPE_CHECKING:  # no limit binds the user, whose commands start sooner withou
 LARGEST_BODY = 16 * 1024 * 1024
 
 
+class OverLimit(RsupError):
+    def __init__(self, limit: str, text: str) -> None:
+        super().__init__(text)
+        self.limit = limit  # its key in the settings
+
+
 def check_body(body: bytes) -> None:
     if len(body) > LARGEST_BODY:
         raise RsupError("the body is over the limit of 16 MiB, so nothing was sent; send the path of a file instead")
@@ -37,23 +43,27 @@ def check_may_send_raw(limits: "Limits") -> None:
 def check_rates(store: Store, limits: "Limits", sender: Peer, recipients: Sequence[Peer]) -> None:
     minute_ago = time.time() - 60
     if limits.total_per_minute and counts.sent_by_agents(store, minute_ago) + len(recipients) > limits.total_per_minute:
-        raise RsupError(
+        raise OverLimit(
+            "total_per_minute",
             f"not sent: agents may send {limits.total_per_minute} messages a minute in all"
-            " (limits.total_per_minute). Wait a minute, then send one message that says everything"
+            " (limits.total_per_minute). Wait a minute, then send one message that says everything",
         )
     for recipient in recipients:
         if (
             limits.pair_per_minute
             and counts.sent_by_agent(store, minute_ago, sender.id, recipient.id) >= limits.pair_per_minute
         ):
-            raise RsupError(
+            raise OverLimit(
+                "pair_per_minute",
                 f"not sent: you may send {recipient.name} {limits.pair_per_minute} messages a minute"
-                " (limits.pair_per_minute). Wait a minute, then send one message that says everything"
+                " (limits.pair_per_minute). Wait a minute, then send one message that says everything",
             )
-        if limits.exchange and recipient.role != "user" and _exchanged(store, sender, recipient) >= limits.exchange:
-            raise RsupError(
+        between_agents = "user" not in (sender.own_role, recipient.own_role)
+        if limits.exchange and between_agents and _exchanged(store, sender, recipient) >= limits.exchange:
+            raise OverLimit(
+                "exchange",
                 f"not sent: you and {recipient.name} have exchanged {limits.exchange} messages with no word from"
-                ' the user (limits.exchange). Stop here, and report to them: rsup message user "..."'
+                ' the user (limits.exchange). Stop here, and report to them: rsup message user "..."',
             )
 
 

@@ -41,7 +41,14 @@ class Record(TypedDict):
 def sender_of(message: Message) -> str:
     if not message.prefix:
         return ""
+    if _is_user_afar(message):
+        return "user"
     return message.sender if message.sender_id in ("user", "rsup") else f"#{message.sender}"
+
+
+def _is_user_afar(message: Message) -> bool:
+    """Only a machine that has dialled this one can send mail that is `by_user`."""
+    return message.by_user and message.sender_id.endswith(":user")
 
 
 def is_utf8(body: bytes) -> bool:
@@ -50,7 +57,7 @@ def is_utf8(body: bytes) -> bool:
 
 
 def note_of(message: Message, *more: str) -> str:
-    notes = []
+    notes = [f"from {message.sender}"] if _is_user_afar(message) and message.prefix else []
     if message.kind == "reply":
         notes.append(f"reply to {message.about}")
     if message.thread:

@@ -29,7 +29,7 @@ def is_awaited(store: Store, message: Message) -> bool:
 
 def tell_sender(store: Store, message: Message, news: str, topic: str = "") -> None:
     """Tell whoever wrote the message, unless they wait for its reply and so will see for themselves."""
-    if message.kind in ("message", "raw") and not is_awaited(store, message):
+    if message.kind in ("message", "raw") and not message.from_afar and not is_awaited(store, message):
         author = peers.get(store, USER if message.by_user else message.sender_id)
         text = f"Your message {message.id} to {message.recipient} {news}"
         post(store, author._replace(channel=message.from_channel), text, about=message.id, reason=topic)
@@ -54,13 +54,13 @@ def forward_replies(store: Store) -> None:
     """Mail each reply whose turn has ended to the agent that stopped waiting for it."""
     for message in mail.awaited(store):
         turn = turns.get(store, message.turn_id)
-        if not turn or not turn.outcome or is_awaited(store, message):
+        if not turn or not turn.outcome or (is_awaited(store, message) and not message.from_afar):
             continue
         with store.writing():
             if not mail.get(store, message.id).wait:
                 continue
             mail.mark(store, message.id, wait=None)
-            if message.by_user:
+            if message.by_user or message.from_afar:
                 continue
             if turn.outcome == "completed" and turn.reply.strip():
                 author, asker = peers.get(store, message.recipient_id), peers.get(store, message.sender_id)

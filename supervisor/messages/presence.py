@@ -1,4 +1,7 @@
-"""What a peer is doing right now. Only its supervisor knows, so this is asked for and never stored."""
+"""What a peer is doing right now. Only its supervisor knows, so this is asked for and never stored.
+
+A far peer is the exception: its machine tells of each change, and that holds for as long as the link is up.
+"""
 
 import time
 from collections.abc import Sequence
@@ -6,6 +9,7 @@ from typing import NamedTuple
 
 from rsup.config.paths import Roster
 from rsup.config.states import State
+from rsup.supervisor.messages import links
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire import link
 from rsup.supervisor.wire.lines import Json
@@ -37,7 +41,11 @@ def of_each(
     """By peer id. With `deliver`, each first types what it can, for most of `patience`."""
     asked = [peer for peer in peers if peer.running]
     answers = link.ask_each(roster, asked, "status", patience, deliver_within=deliver * (patience - ANSWER_TIME))
-    return {peer.id: _parse(answers[peer.id]) if peer.id in answers else absent(peer) for peer in peers}
+    found = {peer.id: _parse(answers[peer.id]) if peer.id in answers else absent(peer) for peer in peers}
+    for host in {peer.host for peer in peers if peer.host}:
+        reach = links.reach(roster, host)
+        found |= {peer.id: _far(peer, host, reach) for peer in peers if peer.host == host}
+    return found
 
 
 def of(roster: Roster, peer: Peer) -> Presence:
@@ -59,6 +67,14 @@ def tell_user(roster: Roster, peers: Sequence[Peer], text: str, patience: float 
 def _parse(answer: Json) -> Presence:
     known = {key: value for key, value in answer.items() if key in Presence._fields}
     return Presence(**known)._replace(state=State(answer["state"]))
+
+
+def _far(peer: Peer, host: str, reach: links.Reach) -> Presence:
+    last = _parse(peer.listing) if peer.listing else absent(peer)
+    if reach.up:
+        return last
+    state = State.EXITED if peer.ended_at else State.UNREACHABLE if reach.trouble else State.UNKNOWN
+    return Presence(state, last.since, detail=links.why_down(host, reach), title=last.title, answering=False)
 
 
 def absent(peer: Peer) -> Presence:

@@ -4,9 +4,9 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
-from rsup.supervisor.messages import gate, presence, roll, survey
+from rsup.supervisor.messages import gate, links, presence, roll, survey
 from rsup.supervisor.messages.presence import Presence
-from rsup.supervisor.store import mail, peers
+from rsup.supervisor.store import bells, mail, peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message, Status
 
@@ -40,7 +40,14 @@ def issue(
     awake = [peer for peer in survey.involved(store, recipients) if peer.id not in known or known[peer.id].answering]
     patience = PATIENCE + (STOP_PATIENCE + PATIENCE) * (messages[0].mode == "interrupt")
     patience = min(patience, (within or patience) + presence.ANSWER_TIME)
+    deadline = time.monotonic() + patience
+    if hosts := {peer.host for peer in recipients if peer.host}:
+        links.want(store, hosts)
     present = {**known, **presence.of_each(store.roster, awake, patience, deliver=True)}
+    if hosts:
+        with bells.watching(store.roster) as bell:
+            while any(_under_way(store, message) for message in messages) and bell.wait(deadline - time.monotonic()):
+                store.wait_for_writer()
     readable = messages[0].ready_at is not None and messages[0].ready_at <= time.time()
     if readable and any(peer.role == "user" for peer in recipients) and not messages[0].by_user:
         answering = [peer for peer in roll.running(store) if peer.id not in present or present[peer.id].answering]
@@ -54,6 +61,16 @@ def standing(world: gate.World, message: Message) -> tuple[str, str]:
         return message.reason or IN_FLIGHT.get(message.status, ""), ""
     row = gate.verdict(message, world)
     return row.obstacle if row and row.obstacle else (world.presence.fault or "it is next", "")
+
+
+def _under_way(store: Store, sent: Message) -> bool:
+    """Whether it is for another machine, and neither delivered yet nor known to be held up."""
+    recipient, message = peers.get(store, sent.recipient_id), mail.get(store, sent.id)
+    if not recipient.host or not message.open or links.reach(store.roster, recipient.host).trouble:
+        return False
+    if message.crossing != "arrived":
+        return message.ready_at is not None and not message.reason
+    return message.status != "queued" or not gate.verdict(message, survey.glance_at(store, recipient, [message], {}))
 
 
 def _receipt(store: Store, sent: Message, present: dict[str, Presence], warnings: Mapping[str, str]) -> Receipt:

@@ -36,6 +36,8 @@ def glance_at(store: Store, recipient: Peer, messages: Sequence[mail.Message], k
     `known` has the answers so far, by peer id, and gains the new ones: a stuck peer is waited for only once.
     """
     own = known[recipient.id] if recipient.running and recipient.id in known else presence.absent(recipient)
+    if recipient.host:
+        own = presence.of(store.roster, recipient)
     head = mail.queue(store, recipient.id, GLANCED)
     seen = {
         message.seq: message for message in (*head, *messages) if message.open and message.recipient_id == recipient.id
@@ -48,7 +50,7 @@ def _world(
 ) -> World:
     watched = watched_peers(store, queue)
     # Mail first, then turns, then state: whatever has left the one has already reached the next.
-    due = {name: _has_due_mail(store, peer) for name, peer in watched.items()}
+    due = {name: has_due_mail(store, peer) for name, peer in watched.items()}
     known |= presence.of_each(store.roster, [peer for peer in watched.values() if peer.id not in known])
     others = {name: Other(known[peer.id], due[name]) for name, peer in watched.items()}
     return World(recipient, own, queue, others, time.time())
@@ -65,6 +67,7 @@ def release(store: Store, world: World) -> bool:
     return bool(met)
 
 
-def _has_due_mail(store: Store, peer: Peer) -> bool:
+def has_due_mail(store: Store, peer: Peer) -> bool:
     """Mail counts until its turn has ended: an agent that has just taken it can still look idle."""
-    return mail.has_due(store, peer.id) or bool(turns.running(store, peer.id))
+    busy_there = peer.listing and peer.listing["busy"]
+    return mail.has_due(store, peer.id) or bool(turns.running(store, peer.id) or busy_there)

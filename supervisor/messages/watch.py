@@ -2,11 +2,12 @@
 
 import select
 import socket
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from rsup.config.paths import Roster
 from rsup.supervisor.errors import StoreError, Unreachable
+from rsup.supervisor.messages import links
 from rsup.supervisor.store import bells
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
@@ -43,10 +44,12 @@ class Watch:
             if lifeline in ended:
                 self._lifelines.pop(peer_id).close()
 
-    def wait(self, store: Store, peers: Iterable[Peer], timeout: float | None, hangup: int | None = None) -> None:
+    def wait(self, store: Store, peers: Collection[Peer], timeout: float | None, hangup: int | None = None) -> None:
         """Block until something may have changed. Raises Unreachable if `hangup` becomes readable."""
         if not self.follow(peers):
             timeout = RETRY if timeout is None else min(timeout, RETRY)
+        if (hosts := {peer.host for peer in peers if peer.host}) and links.want(store, hosts):
+            timeout = links.RENEW if timeout is None else min(timeout, links.RENEW)
         extra = [] if hangup is None else [hangup]
         if hangup in select.select([*self.descriptors(), *extra], [], [], timeout)[0]:
             raise Unreachable("hung up")

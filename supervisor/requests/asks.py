@@ -4,9 +4,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict, cast
 
-from rsup.config.paths import Roster
-from rsup.supervisor.messages import address, presence, roll
+from rsup.config.paths import Roster, make_private
+from rsup.config.states import State
+from rsup.supervisor.errors import RsupError
+from rsup.supervisor.messages import address, links, presence, roll
+from rsup.supervisor.requests import forward
 from rsup.supervisor.requests.context import Context
+from rsup.supervisor.store import hosts, peers
+from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire import link
 
@@ -41,13 +46,31 @@ def list_dialogs(context: Context, *, name: str | None = None) -> list[OpenDialo
         asked = roll.running(store)
         answers = link.ask_each(store.roster, asked, "asks", presence.PATIENCE)
     dialogs = [(peer, answers[peer.id]["dialog"] if peer.id in answers else UNKNOWN) for peer in asked]
-    return [cast(OpenDialog, {"name": peer.name, **dialog}) for peer, dialog in dialogs if dialog]
+    found = [cast(OpenDialog, {"name": peer.name, **dialog}) for peer, dialog in dialogs if dialog]
+    return found if name else [*found, *(dialog for peer in _far_agents(store) for dialog in _of_far(context, peer))]
+
+
+def _far_agents(store: Store) -> list[Peer]:
+    dialled = [host.name for host in hosts.every(store) if host.destination]
+    links.want(store, dialled)
+    return [peer for peer in peers.far(store) if peer.takes_turns and peer.host in dialled]
+
+
+def _of_far(context: Context, peer: Peer) -> list[OpenDialog]:
+    """Its host is asked only if the link has told of a dialog."""
+    present = presence.of(context.store.roster, peer)
+    if present.answering and present.state is not State.PROMPT:
+        return []
+    if present.answering and peer.host:
+        with suppress(RsupError):
+            return forward.call(context, peer.host, list_dialogs, name=address.own_address(peer))
+    return [cast(OpenDialog, {"name": peer.name, **UNKNOWN})]
 
 
 def note_shown(context: Context, name: str | None, dialogs: list[OpenDialog]) -> None:
     """Remember what `rsup asks` has shown the user, which is all that `answer` may then pick from."""
     store, shown = context.store, {dialog["name"]: dialog["dialog"] for dialog in dialogs}
-    for peer in [address.one(store, context.caller, name)] if name else roll.running(store):
+    for peer in [address.one(store, context.caller, name)] if name else [*roll.running(store), *_far_agents(store)]:
         if peer.name in shown:
             _shown_file(store.roster, peer).write_text(shown[peer.name])
         else:
@@ -55,15 +78,22 @@ def note_shown(context: Context, name: str | None, dialogs: list[OpenDialog]) ->
 
 
 def _shown_file(roster: Roster, peer: Peer) -> Path:
+    if peer.host:
+        return make_private(links.files(roster, peer.host).lock.parent) / f"shown-{hosts.own_id(peer.id)}"
     return roster.files(peer.id).folder / "shown"
 
 
 def answer_dialog(context: Context, *, name: str, choice: str, dialog: str | None = None) -> Picked:
     """`dialog` is the id that `asks` gave; without it, the dialog that was last shown, or else the open one."""
-    roster, peer = context.store.roster, address.one_running(context.store, context.caller, name)
-    link.ask(roster, peer, "status")
+    roster, peer = context.store.roster, address.one(context.store, context.caller, name)
+    address.require_running(peer)
     with suppress(FileNotFoundError):
         dialog = dialog or _shown_file(roster, peer).read_text()
-    picked = link.ask(roster, peer, "answer", ANSWER_PATIENCE, choice=choice, dialog=dialog)
+    if peer.host:
+        there = address.own_address(peer)
+        picked = forward.call(context, peer.host, answer_dialog, name=there, choice=choice, dialog=dialog)
+    else:
+        link.ask(roster, peer, "status")
+        picked = cast(Picked, link.ask(roster, peer, "answer", ANSWER_PATIENCE, choice=choice, dialog=dialog))
     _shown_file(roster, peer).unlink(missing_ok=True)
     return {"name": peer.name, "question": picked["question"], "choice": picked["choice"]}

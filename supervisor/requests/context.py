@@ -8,7 +8,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from rsup.config.paths import Roster
 from rsup.supervisor import authority, identity, system
-from rsup.supervisor.errors import RsupError
+from rsup.supervisor.errors import Elsewhere, RsupError
 from rsup.supervisor.messages import channels
 from rsup.supervisor.requests import protocol
 from rsup.supervisor.store import peers
@@ -38,6 +38,18 @@ class Context(NamedTuple):
 def items(answer: Any) -> Iterator[Any]:
     """What a request yields, or the one thing that it returns."""
     return answer if isinstance(answer, GeneratorType) else iter([answer])
+
+
+def served(context: Context, request: Callable[..., Any], arguments: dict[str, Any]) -> Generator[Any, None, None]:
+    """Each item of the answer, from this machine or from the one that the request turns out to be about."""
+    try:
+        yield from items(request(context, **arguments))
+    except Elsewhere as there:
+        if not protocol.REQUESTS[protocol.op_of(request)].far:
+            raise
+        from rsup.supervisor.requests import forward
+
+        yield from forward.stream(context, there.host, request, arguments | there.arguments)
 
 
 class Caller:
@@ -86,7 +98,7 @@ class Caller:
         else:
             with self.context() as context:
                 context.require(protocol.REQUESTS[op].deed)
-                yield from items(request(context, **arguments))
+                yield from served(context, request, arguments)
 
 
 def user_in(store: Store, cwd: str) -> Peer:

@@ -24,7 +24,7 @@ class Explanation(TypedDict):
 
 def explain_state(context: Context, *, name: str) -> Explanation:
     store = context.store
-    peer = address.one(store, context.caller, name)
+    peer = address.one_here(store, context.caller, name)
     if peer.running:
         answer = link.ask(store.roster, peer, "explain")
         del answer["ok"]

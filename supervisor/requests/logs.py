@@ -17,7 +17,7 @@ class LoggedTurn(TypedDict):
 
 
 def list_turns(context: Context, *, name: str, limit: int = 10) -> list[LoggedTurn]:
-    peer = address.one(context.store, context.caller, name)
+    peer = address.one_here(context.store, context.caller, name)
     return [
         LoggedTurn(
             started_at=turn.started_at,

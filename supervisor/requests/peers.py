@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 
 from rsup.config import projects
 from rsup.config.states import State
-from rsup.supervisor.messages import channels, presence, roll
+from rsup.supervisor.messages import channels, links, presence, roll
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import mail, peers
 
@@ -42,10 +42,14 @@ class PeerRow(TypedDict):
     worktree: NotRequired[str]
     branch: NotRequired[str | None]
     team: NotRequired[str | None]  # the folder of the team file that started it
+    host: NotRequired[str | None]  # the other machine that it is on
+    last_state: NotRequired[State | None]  # the last that its host told of
 
 
 def list_peers(context: Context, *, everyone: bool = False) -> list[PeerRow]:
-    return look_at_peers(context, everyone)[0]
+    rows = look_at_peers(context, everyone)[0]
+    links.want(context.store)
+    return rows
 
 
 def channel_of(context: Context, *, folder: str) -> str:
@@ -55,9 +59,11 @@ def channel_of(context: Context, *, folder: str) -> str:
 def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict[str, presence.Presence]]:
     """The rows of `rsup peers`, and the answers that they were made from."""
     store, now = context.store, time.time()
-    found = roll.everyone(store)
+    far = [peer for peer in peers.far(store) if peer.own_role != "user"]
+    found = [*roll.everyone(store), *far]
     waiting = mail.open_counts(store)
     names = [(peers.bare(entry), peer_id) for entry, peer_id in peers.names(store).items()]
+    names += [(name, peer.id) for peer in far for name in peer.far_names]
     uses = Counter(name for name, _ in names)
     shown = [
         peer for peer in found if everyone or peer.id in waiting or (peer.ended_at or now) > now - EXITED_SHOWN_FOR
@@ -70,7 +76,7 @@ def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict
             "state": here.state,
             "since": here.since,
             "draft": here.draft,
-            "queued": waiting.get(peer.id, 0),
+            "queued": max(waiting.get(peer.id, 0), peer.listing["queued"] if peer.listing else 0),
             "cwd": peer.cwd,
             "channel": peer.channel,
             "title": here.title,
@@ -78,7 +84,7 @@ def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict
             "supervisor_pid": peer.supervisor_pid if peer.running else None,
             "self": peer.id == context.caller.id,
             "attached": here.attached,
-            "registered": peer.role == "registered",
+            "registered": peer.own_role == "registered",
             "aliases": [name for name, peer_id in names if peer_id == peer.id and name != peer.name],
             "answering": here.answering,
             "detail": here.detail,
@@ -90,8 +96,10 @@ def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict
             "role": peer.duty,
             "project": peer.project_id,
             "worktree": peer.project,
-            "branch": projects.branch_of(Path(peer.project)),
+            "branch": peer.listing["branch"] if peer.listing else projects.branch_of(Path(peer.project)),
             "team": peer.team,
+            "host": peer.host,
+            "last_state": peer.listing["state"] if peer.listing else None,
         }
         for peer, here in ((peer, present[peer.id]) for peer in shown)
     ]

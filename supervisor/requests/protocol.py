@@ -13,6 +13,7 @@ class Request(NamedTuple):
     function: str  # its module in this package, and its name
     deed: str  # its row in `authority.RIGHTS`
     arguments: str = ""  # their wire names; `wire=python` where the parameter has another name
+    far: bool = False  # if its peer or message is on another machine, it is served there
 
     @property
     def parameters(self) -> dict[str, str]:
@@ -35,7 +36,7 @@ REQUESTS = {
     ),
     "show": Request("message.list.show_message", "message show", "message_id"),
     "edit": Request("message.edit.edit_message", "message edit", CHANGES),
-    "push": Request("message.edit.push_message", "message steer", "message_id mode force"),
+    "push": Request("message.edit.push_message", "message steer", "message_id mode force", far=True),
     "requeue": Request("message.edit.requeue_message", "message requeue", CHANGES),
     "cancel": Request("message.edit.cancel_messages", "message cancel", "ids"),
     "clear": Request("message.edit.clear_messages", "message clear", "target channel"),
@@ -51,16 +52,17 @@ REQUESTS = {
     "channel_of": Request("peers.channel_of", "peers", "folder"),
     "list_peers": Request("peers.list_peers", "peers", "everyone"),
     "status": Request("status.roster_status", "status"),
-    "explain": Request("explain.explain_state", "explain", "name"),
-    "capture": Request("explain.capture_screen", "capture", "name ansi"),
-    "asks": Request("asks.list_dialogs", "asks", "name"),
+    "explain": Request("explain.explain_state", "explain", "name", far=True),
+    "capture": Request("explain.capture_screen", "capture", "name ansi", far=True),
+    "asks": Request("asks.list_dialogs", "asks", "name", far=True),
     "wait_for_state": Request("wait.wait_for_state", "wait", "name states timeout"),
-    "logs": Request("logs.list_turns", "logs", "name limit"),
+    "logs": Request("logs.list_turns", "logs", "name limit", far=True),
     "audit": Request("events.audit_trail", "audit", "limit"),
     "list_events": Request("events.list_events", "events", "limit follow"),
-    "send_raw": Request("send.send_raw", "send", "name text"),
+    "send_raw": Request("send.send_raw", "send", "name text", far=True),
     "answer": Request("asks.answer_dialog", "answer", "name choice dialog"),
     "stop": Request("stop.stop_agents", "stop", "names"),
+    "run_command": Request("command.run_command", "link", "words"),
 }
 
 

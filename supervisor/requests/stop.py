@@ -3,8 +3,11 @@
 from rsup.supervisor import processes
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import address, roll
+from rsup.supervisor.requests import forward
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import locks, peers
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire import link
 
 STOP_PATIENCE = 8.0
@@ -17,8 +20,16 @@ def stop_agents(context: Context, *, names: tuple[str, ...] = ()) -> list[str]:
     chosen = address.resolve(store, context.caller, ",".join(names)).peers if names else []
     for peer in chosen:
         address.require_running(peer)
+    stopped = _stop_here(store, [peer for peer in chosen if not peer.host] if names else roll.running(store))
+    for host in sorted({peer.host for peer in chosen if peer.host}):
+        there = [peer for peer in chosen if peer.host == host]
+        forward.call(context, host, stop_agents, names=tuple(map(address.own_address, there)))
+        stopped += [peer.name for peer in there]
+    return stopped
+
+
+def _stop_here(store: Store, chosen: list[Peer]) -> list[str]:
     running = roll.running(store)
-    chosen = chosen if names else running
     others = {peer.supervisor_pid for peer in running}
     doors = [store.roster.files(peer.id).door for peer in chosen]
     doomed = processes.started_by(doors, [peer.supervisor_pid or 0 for peer in chosen], spare=others)

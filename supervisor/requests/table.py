@@ -13,13 +13,14 @@ from typing import Any, get_type_hints
 from rsup.config import schema
 from rsup.supervisor import authority
 from rsup.supervisor.errors import UsageError
-from rsup.supervisor.requests.context import Context, items
+from rsup.supervisor.requests.context import Context, served
 from rsup.supervisor.requests.protocol import REQUESTS, Request
 
 # What requests import only when they need it, to keep short commands quick.
 IMPORTED_LATE = (
     "rsup.config.profile",
     "rsup.config.settings",
+    "rsup.supervisor.requests.forward",
     "rsup.supervisor.requests.message.create",
     "rsup.supervisor.wire.door",
     "rsup.supervisor.wire.last_terminal",
@@ -53,7 +54,7 @@ def serve(context: Context, op: str, arguments: object) -> Generator[Any, None, 
         )
     function = FUNCTIONS.get(op) or function_of(request)
     given = {request.parameters[name]: value for name, value in arguments.items()}
-    yield from items(function(context, **checked_arguments(function, given)))
+    yield from served(context, function, checked_arguments(function, given))
 
 
 def checked_arguments(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:

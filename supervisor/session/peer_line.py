@@ -190,7 +190,7 @@ class PeerLine:
 
     def _names(self) -> list[str]:
         with self._faults.contained("listing the peers"):
-            return sorted(peers.names(self._reader))
+            return peers.addresses(self._reader)
         return []
 
 

@@ -6,6 +6,7 @@ So a writer that dies at any point has either changed nothing or rung.
 
 import errno
 import os
+import select
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -33,6 +34,10 @@ class Bell:
         with suppress(BlockingIOError):
             return os.read(self._reading, 65536)
         return b""
+
+    def wait(self, timeout: float) -> bool:
+        """Until it rings. False if the time ran out."""
+        return timeout > 0 and bool(select.select([self], [], [], timeout)[0]) and bool(self.drain())
 
     def close(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rsup.supervisor.store import locks
 from rsup.supervisor.store.db import IDENTIFY
+from rsup.supervisor.store.hosts import Host
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.store.schema import APPLICATION_ID, FORMAT
 
@@ -18,6 +19,7 @@ class Health(NamedTuple):
     damage: str = ""
     unreadable: str = ""  # why, if the cause is not damage
     running: tuple[Peer, ...] = ()  # the agents that it lists as running
+    hosts: tuple[Host, ...] = ()
 
 
 def examine(path: Path) -> Health:
@@ -32,11 +34,16 @@ def examine(path: Path) -> Health:
                 return Health(version)
             if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 return Health(version, damage=verdict)
-            return Health(version, running=_running(db))
+            return Health(version, running=_running(db), hosts=_hosts(db) if version >= 2 else ())
     except sqlite3.Error as error:
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             return Health(damage=str(error))
         return Health(unreadable=str(error))
+
+
+def _hosts(db: sqlite3.Connection) -> tuple[Host, ...]:
+    rows = db.execute("SELECT name, machine, known_as, destination, program FROM hosts ORDER BY name")
+    return tuple(Host(*row) for row in rows)
 
 
 def _running(db: sqlite3.Connection) -> tuple[Peer, ...]:

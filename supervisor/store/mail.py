@@ -67,6 +67,12 @@ class Message(NamedTuple):
     path: Literal["typed", "staged", "inbox"] | None = None
     file: str | None = None
     reason: str = ""
+    crossing: Literal["offered", "arrived", "settled"] | None = None  # how far it has got, towards another machine
+
+    @property
+    def from_afar(self) -> bool:
+        """Whether it came from another machine, which tells its sender whatever there is to tell."""
+        return ":" in self.sender_id
 
     @property
     def open(self) -> bool:
@@ -100,7 +106,7 @@ def ready_at(not_before: float | None, conditions: tuple[Condition, ...]) -> flo
 def post(store: Store, sender: Peer, recipient: Peer, body: Body, **options: Any) -> Message:
     now = time.time()
     message = Message(
-        new_id("msg"),
+        options.pop("id", None) or new_id("msg"),
         *(sender.id, as_seen_by(store, sender, recipient).name, sender.channel),
         *(recipient.id, recipient.name, recipient.channel or sender.channel),
         *body,

@@ -1,7 +1,7 @@
 """Peers and their names. A peer has a permanent id; a name is a label that can move or be reused.
 
 Several projects may use one name. The `names` table then has an entry `planner` for the first, and `planner#CHANNEL`
-for each of the others.
+for each of the others. A peer on another machine has no entry there: its row holds its names, as `box:planner`.
 """
 
 import time
@@ -17,7 +17,7 @@ USER = "user"
 class Peer(NamedTuple):
     id: str
     name: str  # the name that it sends under; `names` lists those that reach it
-    role: Literal["agent", "registered", "user"]
+    role: Literal["agent", "registered", "user", "far"]
     kind: str
     channel: str
     project: str  # the root of its worktree, or its folder
@@ -33,10 +33,29 @@ class Peer(NamedTuple):
     conversation: str | None = None
     repository: str | None = None  # see `project_id`; None if the first release recorded the peer
     home: str | None = None  # the folder whose channel it is in by default
+    host: str | None = None  # the machine of a `far` peer
+    listing: dict[str, Any] | None = None  # what that machine last said of it; None once it has no name there
 
     @property
     def running(self) -> bool:
+        """Whether it has a supervisor on this machine."""
         return self.role == "agent" and self.ended_at is None
+
+    @property
+    def own_role(self) -> str:
+        """Its role on its own machine."""
+        return str(self.listing["role"]) if self.listing else self.role
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether it is a running agent, here or on another machine."""
+        return self.own_role == "agent" and self.ended_at is None
+
+    @property
+    def far_names(self) -> list[str]:
+        """The addresses that reach a far peer."""
+        names = (self.listing["name"], *self.listing["aliases"]) if self.listing else ()
+        return [f"{self.host}:{name}" for name in names]
 
     @property
     def project_id(self) -> str:
@@ -46,12 +65,12 @@ class Peer(NamedTuple):
     @property
     def full_name(self) -> str:
         """The address that reaches it from any project."""
-        return f"{bare(self.name)}#{self.channel}"
+        return f"{bare(self.name)}#{self.channel.removeprefix(f'{self.host}:')}"
 
     @property
     def duty(self) -> str | None:
         """The role that the user gave it."""
-        return (self.command or {}).get("role")
+        return (self.listing or {}).get("duty") or (self.command or {}).get("role")
 
     @property
     def team(self) -> str | None:
@@ -88,7 +107,15 @@ def update(store: Store, peer_id: str, **columns: object) -> None:
     store.update("peers", peer_id, **columns)
 
 
+def far(store: Store, host: str | None = None) -> list[Peer]:
+    """The peers that this host, or any, listed last. Its user is one of them."""
+    which = "host IS NOT NULL AND host = coalesce(?, host) AND listing IS NOT NULL"
+    return store.select(Peer, f"peers WHERE {which} ORDER BY host, length(name), name", host)
+
+
 def holder(store: Store, entry: str) -> Peer | None:
+    if ":" in bare(entry):
+        return next((get(store, key) for key, held in _entries(store, entry).items() if held == entry), None)
     found = store.select(Peer, "peers WHERE id = (SELECT peer_id FROM names WHERE name = ?)", entry)
     return found[0] if found else None
 
@@ -110,7 +137,8 @@ def names(store: Store) -> dict[str, str]:
 
 def addresses(store: Store) -> list[str]:
     """Every name in use, bare and as it is entered."""
-    return sorted({spelling for entry in names(store) for spelling in (entry, bare(entry))})
+    entries = [*names(store), *(name for peer in far(store) for name in peer.far_names)]
+    return sorted({spelling for entry in entries for spelling in (entry, bare(entry))})
 
 
 def names_of(store: Store, peer_id: str) -> list[str]:
@@ -143,6 +171,10 @@ def drop_name(store: Store, name: str, peer_id: str) -> None:
 
 def _entries(store: Store, name: str) -> dict[str, str]:
     """By peer id. `$` is the character after `#`, and comes before any that a name can have."""
+    host, is_far, _ = bare(name).partition(":")
+    if is_far:
+        found = [peer for peer in far(store, host) if bare(name) in peer.far_names]
+        return {peer.id: peer.full_name if found[1:] else bare(name) for peer in found}
     return dict(store.run("SELECT peer_id, name FROM names WHERE name >= ? AND name < ?", bare(name), f"{bare(name)}$"))
 
 

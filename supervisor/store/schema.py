@@ -3,6 +3,7 @@
 APPLICATION_ID = int.from_bytes(b"rsup")
 
 OPEN = "status IN ('queued', 'claimed', 'sent')"
+CROSSING = "crossing IN ('offered', 'arrived')"
 TALLIED = "recipient_id, channel, from_channel, kind, status"
 
 
@@ -73,11 +74,23 @@ MIGRATIONS = (
     CREATE TABLE members (thread TEXT NOT NULL, peer_id TEXT NOT NULL, PRIMARY KEY (thread, peer_id));
     CREATE INDEX messages_by_thread ON messages (thread, seq) WHERE thread IS NOT NULL
     """,
-    """
+    f"""
     ALTER TABLE peers ADD COLUMN repository TEXT;
     ALTER TABLE peers ADD COLUMN home TEXT;
     ALTER TABLE events ADD COLUMN peer_id TEXT;
     CREATE TABLE approvals (team TEXT NOT NULL, agent TEXT NOT NULL, commands JSON NOT NULL, PRIMARY KEY (team, agent));
+
+    CREATE TABLE machine (id TEXT NOT NULL);
+    INSERT INTO machine VALUES (lower(hex(randomblob(8))));
+    CREATE TABLE hosts (
+        name TEXT PRIMARY KEY, machine TEXT NOT NULL, known_as TEXT NOT NULL, destination TEXT, program TEXT NOT NULL,
+        channels JSON NOT NULL
+    );
+    ALTER TABLE peers ADD COLUMN host TEXT;
+    ALTER TABLE peers ADD COLUMN listing JSON;
+    CREATE INDEX peers_by_host ON peers (host) WHERE host IS NOT NULL;
+    ALTER TABLE messages ADD COLUMN crossing TEXT;
+    CREATE INDEX messages_crossing ON messages (recipient_id, seq) WHERE {CROSSING};
     """,
 )
 

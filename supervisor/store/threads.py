@@ -15,12 +15,16 @@ class Thread(NamedTuple):
     created_at: float
 
 
-def create(store: Store, title: str, creator: Peer, others: Iterable[Peer]) -> Thread:
-    thread = Thread(new_id("thr"), title, creator.name, time.time())
+def create(store: Store, title: str, creator: Peer, others: Iterable[Peer], thread_id: str | None = None) -> Thread:
+    thread = Thread(thread_id or new_id("thr"), title, creator.name, time.time())
     store.insert("threads", **thread._asdict())
     for peer_id in {creator.id, *(peer.id for peer in others)}:
         store.insert("members", thread=thread.id, peer_id=peer_id)
     return thread
+
+
+def get(store: Store, thread_id: str) -> Thread | None:
+    return next(iter(store.select(Thread, "threads WHERE id = ?", thread_id)), None)
 
 
 def find(store: Store, prefix: str) -> Thread:
@@ -36,7 +40,7 @@ def members(store: Store, thread: Thread) -> list[Peer]:
     return store.select(
         Peer,
         "peers WHERE id IN (SELECT peer_id FROM members WHERE thread = ?)"
-        " AND (role = 'user' OR id IN (SELECT peer_id FROM names)) ORDER BY name",
+        " AND (role = 'user' OR listing IS NOT NULL OR id IN (SELECT peer_id FROM names)) ORDER BY name",
         thread.id,
     )
 

@@ -22,17 +22,21 @@ WRITE_PATIENCE = 10.0
 NEXT = b"\n"
 
 
-def knock(door: Path, op: str, arguments: Json) -> Iterator[Any]:
-    """Each item of the answer."""
-    plain = {
+def plain(arguments: Json) -> Json:
+    """As JSON can hold them."""
+    return {
         key: binascii.b2a_base64(value, newline=False).decode() if isinstance(value, bytes) else value
         for key, value in arguments.items()
         if value is not None
     }
+
+
+def knock(door: Path, op: str, arguments: Json) -> Iterator[Any]:
+    """Each item of the answer."""
     try:
         with ExitStack() as stack:
             asking, answers = _open(door, stack)
-            request = {"version": lines.VERSION, "op": op, "arguments": plain}
+            request = {"version": lines.VERSION, "op": op, "arguments": plain(arguments)}
             lines.write(asking, lines.encode(request), lines.deadline_in(WRITE_PATIENCE))
             while "item" in (answer := answers.answer(None)):
                 yield answer["item"]

@@ -11,6 +11,7 @@ LAYERS = [
     {"team"},
     {"run"},
     {"requests", "launch", "keyboard"},
+    {"hosts"},
     {"state", "messages"},
     {"wire"},
     {"store"},

@@ -21,6 +21,7 @@ USES = {
     "message requeue of raw input": "message requeue RAW",
     "unregister of another's name": "unregister cx2",
     "retarget of another's name": "retarget cx2 --to cx1",
+    "run --host": "run --host box sh",
 }
 # What some commands want before they ask who is calling.
 ARGUMENTS = {"stop": "--all", "resume": "--all", "restart": "--all"}

@@ -3,9 +3,10 @@
 import time
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
-from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.errors import Elsewhere, RsupError, UsageError
 from rsup.supervisor.messages import address, guards, notices, presence, receipts, roll, survey
 from rsup.supervisor.messages.receipts import Receipt
+from rsup.supervisor.requests import forward
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.requests.message.send import admit, check_can_take
 from rsup.supervisor.store import mail, peers
@@ -32,6 +33,19 @@ class Canceled(TypedDict):
 
 
 def edit_message(context: Context, *, message_id: str, changes: Changes) -> list[Receipt]:
+    try:
+        return _edit_here(context, message_id, changes)
+    except Elsewhere as there:
+        message = _own(context, message_id)
+        edited = forward.call(context, there.host, edit_message, message_id=message.id, changes=changes)
+    if changes.body:  # the link brings back every other change
+        with context.store.writing():
+            body = _new_body(context, message, changes.body)
+            mail.mark(context.store, message.id, body_id=body.id, size=body.size)
+    return edited
+
+
+def _edit_here(context: Context, message_id: str, changes: Changes) -> list[Receipt]:
     store = context.store
     with store.writing():
         message = _queued(context, message_id)
@@ -84,10 +98,11 @@ def requeue_message(context: Context, *, message_id: str, changes: Changes) -> l
     options = {field: getattr(old, field) for field in COPIED} | _columns(context, old, changes)
     if old.kind == "reply":
         options["kind"] = "message"  # this time it is sent on purpose, so the limits count it
+    by_user = old.by_user if old.from_afar else context.by_user  # a host's user must not turn into this one's
     with store.writing():
         admit(context, [recipient], old.conditions)
         kept = _new_body(context, old, changes.body) if changes.body else mail.Body(old.body_id, old.size)
-        message = mail.post(store, sender, recipient, kept, by_user=context.by_user, about=old.about, **options)
+        message = mail.post(store, sender, recipient, kept, by_user=by_user, about=old.about, **options)
     return receipts.issue(store, [message], {}, {})
 
 
@@ -96,8 +111,7 @@ def cancel_messages(context: Context, *, ids: tuple[str, ...]) -> list[Canceled]
     results: list[Canceled] = []
     for given in ids:
         try:
-            with context.store.writing():
-                results.append(_cancel(context, _queued(context, given)))
+            results += _cancel_anywhere(context, given)
         except RsupError as error:
             results.append({"message_id": given, "error": str(error)})
     return results
@@ -115,8 +129,20 @@ def clear_messages(context: Context, *, target: str | None = None, channel: str 
         return [
             _cancel(context, message)
             for message in found
-            if _may_change(context, message) and mail.get(store, message.id).status == "queued"
+            if _may_change(context, message) and _is_queued_here(mail.get(store, message.id))
         ]
+
+
+def _is_queued_here(message: Message) -> bool:
+    return message.status == "queued" and not message.crossing
+
+
+def _cancel_anywhere(context: Context, given: str) -> list[Canceled]:
+    try:
+        with context.store.writing():
+            return [_cancel(context, _queued(context, given))]
+    except Elsewhere as there:
+        return forward.call(context, there.host, cancel_messages, ids=(_own(context, given).id,))
 
 
 def _cancel(context: Context, message: Message) -> Canceled:
@@ -148,6 +174,8 @@ def _queued(context: Context, message_id: str) -> Message:
         raise RsupError(f"{message.id} is {message.status}, which is final; `rsup message requeue` sends a copy")
     if message.status != "queued":
         raise RsupError(f"{message.id} is being typed and cannot be changed; `rsup message show` follows it")
+    if message.crossing and (host := peers.get(context.store, message.recipient_id).host):
+        raise Elsewhere(message.id, host, message_id=message.id)
     return message
 
 

@@ -67,7 +67,7 @@ def send_message(
     thread_id = None if to.thread is None else threads.find(store, to.thread).id
     audience = _audience(context, to)
     if wait.wanted and audience.selector == "@all":  # those that only have an inbox have no turns to wait for
-        audience = audience._replace(peers=[peer for peer in audience.peers if peer.running] or audience.peers)
+        audience = audience._replace(peers=[peer for peer in audience.peers if peer.takes_turns] or audience.peers)
     present = {}
     if manner.mode != "parked" or wait.wanted or compact_above:
         present = presence.of_each(store.roster, survey.involved(store, audience.peers))
@@ -121,7 +121,7 @@ def send_reply(context: Context, *, body: bytes, target: str | None = None) -> I
 def check_can_take(peer: Peer, present: Presence, mode: Mode, wait: bool, despite_dialog: bool) -> None:
     if wait:
         address.require_running(peer)
-    if mode == "interrupt" and peer.running and present.answering and not present.can_interrupt:
+    if mode == "interrupt" and peer.takes_turns and present.answering and not present.can_interrupt:
         raise RsupError(f"not sent: {peer.name}'s profile has no way to interrupt it; use --steer, or no flag")
     if present.state is State.PROMPT and (wait or (mode != "parked" and not despite_dialog)):
         way_round = "without --wait" if wait else f"without --{mode}. {FORCE_WARNING}"
@@ -164,7 +164,7 @@ def _audience(context: Context, to: To) -> Audience:
 def _conditions(context: Context, after: Sequence[str], when: Sequence[str]) -> tuple[Condition, ...]:
     def agent(word: str) -> str:
         peer = address.one(context.store, context.caller, word)
-        if peer.role != "agent":
+        if peer.own_role != "agent":
             raise RsupError(f"{peer.name} is not an agent that rsup runs, so it has no state to wait for")
         return peers.entry_of(context.store, peer) or peer.name
 

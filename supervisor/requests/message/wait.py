@@ -29,7 +29,7 @@ class Waiter:
             pending = [mail.get(store, message.id) for message in pending]  # a name can move, with its mail
             recipients = [roll.checked(store, peers.get(store, message.recipient_id)) for message in pending]
             for message, recipient in zip(list(pending), recipients, strict=True):
-                if result := _result(store, mail.get(store, message.id), recipient.running):
+                if result := _result(store, mail.get(store, message.id), recipient.takes_turns):
                     mailed = _mailed(store, message)
                     yield {"name": message.recipient, "result": result, "mailed": mailed}
                     self._settle(message)

@@ -1,0 +1,93 @@
+"""Other machines, over a real sshd: a message beside a local one, `rsup peers` beside none, and a storm of cuts."""
+
+import statistics
+import subprocess
+import tempfile
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from scripts.benchmarks.commands import milliseconds
+from scripts.benchmarks.common import Rows, scratch_team
+from tests.support import storm
+from tests.support.machines import Machines
+from tests.support.team import RSUP, STANDIN
+
+ROUNDS, HOSTS, AGENTS = 40, 5, 10
+MESSAGES, CUTS = 2000, 60
+WRONGS = ("lost", "doubled", "out of order", "wrong status")
+
+
+@contextmanager
+def scratch_machines() -> Iterator[Machines]:
+    with tempfile.TemporaryDirectory() as root, closing(Machines(Path(root))) as machines:
+        yield machines
+
+
+def round_trip(machines: Machines) -> float:
+    """Of one line through ssh, sshd and `cat`, in milliseconds."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(["ssh", "box", "cat"], env=machines.laptop.env, bufsize=0, **pipes) as ssh:
+        taken = []
+        for _ in range(ROUNDS):
+            began = time.perf_counter()
+            ssh.stdin.write(b"ping\n")
+            while not ssh.stdout.read(4096).endswith(b"ping\n"):
+                pass
+            taken.append((time.perf_counter() - began) * 1000)
+    return statistics.median(taken)
+
+
+def message() -> Rows:
+    with scratch_machines() as machines:
+        laptop, box = machines.laptop, machines.host()
+        agents = {"st1": laptop.start(detached=True), "box:st1": box.start(detached=True)}
+        times = {address: list[float]() for address in agents}
+        for _ in range(ROUNDS):
+            for address, agent in agents.items():
+                for each in agents.values():
+                    each.wait_free()
+                machines.wait_listed("box:st1")
+                times[address].append(milliseconds(laptop, [RSUP, "message", address, "hello"]))
+                assert len(agent.prompts()) == len(times[address]), "the command returned before the delivery"
+        local, far = map(statistics.median, times.values())
+        figures = {"local": local, "far": far, "more": far - local, "round trip": round_trip(machines)}
+        yield "rsup message, delivered, ms", figures
+
+
+def peers() -> Rows:
+    with scratch_machines() as machines, scratch_team() as alone:
+        teams = (alone, machines.laptop)
+        for team in teams:
+            team.start(detached=True)
+        for far in (machines.host(f"box{number}") for number in range(HOSTS)):
+            for number in range(AGENTS):
+                far.ok("run", "-d", STANDIN)
+                machines.wait_listed(f"{far.name}:st{number + 1}")
+
+        def compared() -> dict[str, float]:
+            assert len(machines.laptop.json("peers")) == 1 + HOSTS * AGENTS
+            rounds = [[milliseconds(team, [RSUP, "peers"]) for team in teams] for _ in range(ROUNDS)]
+            none, many = map(statistics.median, zip(*rounds, strict=True))
+            return {"no hosts": none, "with them": many, "x": many / none}
+
+        yield f"rsup peers, {HOSTS} hosts of {AGENTS} agents, ms", compared()
+        for far in machines.far:
+            machines.cut(far)
+            far.hang()
+        yield "the same, with every host dead", compared()
+
+
+def cuts() -> Rows:
+    with scratch_machines() as machines:
+        counts = storm.run(machines, MESSAGES, CUTS, seed=1, kill_supervisors=True)
+        yield "both ways, while the link is cut", {key: count for key, count in counts.items() if key not in WRONGS}
+        yield "of those", {key: counts[key] for key in WRONGS}
+
+
+def measure(options: Namespace) -> Rows:
+    for part in (message, peers, cuts):
+        if part.__name__ in options.host_parts:
+            yield from part()

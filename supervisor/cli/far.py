@@ -1,0 +1,41 @@
+"""What `rsup run --host`, `attach` and `resume` do for an agent on another machine: run the same command there."""
+
+import os
+from collections.abc import Sequence
+from typing import NoReturn
+
+from rsup.supervisor.cli.common import caller, say, say_json
+from rsup.supervisor.hosts import ssh
+from rsup.supervisor.messages import address
+from rsup.supervisor.requests import command, forward
+from rsup.supervisor.requests.peers import list_peers
+from rsup.supervisor.store.peers import Peer
+
+
+def run(host: str, words: Sequence[str], detach: bool, as_json: bool) -> None:
+    """`words` are the arguments of `rsup run`, which only the far side can judge."""
+    with caller().acting("run --host") as context:
+        peer = command.start(context, host.lower(), words, lambda text: say(text, err=True))
+    if as_json:
+        say_json(next(row for row in caller().call(list_peers) if row.get("id") == peer.id))
+    elif detach:
+        say(peer.name)
+    else:
+        attach(peer)
+
+
+def resume(peer: Peer, detach: bool) -> None:
+    assert peer.host
+    with caller().acting("resume") as context:
+        command.output_of(context, peer.host, ["resume", "--detach", address.own_address(peer)])
+        command.await_listing(context.store, peer.host, lambda listed: listed.id == peer.id and listed.takes_turns)
+    if not detach:
+        attach(peer)
+
+
+def attach(peer: Peer) -> NoReturn:
+    assert peer.host
+    with caller().acting("link") as context:
+        host = forward.dialled(context.store, peer.host)
+    argv = ssh.at_terminal(host, ["attach", address.own_address(peer)])
+    os.execvp(argv[0], argv)

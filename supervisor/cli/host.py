@@ -1,0 +1,114 @@
+"""`rsup host`, and `rsup link`, which another machine runs here over ssh."""
+
+import os
+
+import click
+
+from rsup.supervisor.cli.common import caller, json_option, require_right, say, say_json, say_table
+from rsup.supervisor.errors import UsageError
+from rsup.supervisor.hosts import answer, setup
+from rsup.supervisor.messages import links
+from rsup.supervisor.store import hosts, peers
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.hosts import Host
+from rsup.supervisor.wire.lines import Json
+
+
+@click.group()
+def host() -> None:
+    """Work with agents on other machines, over ssh. Their addresses are HOST:NAME.
+
+    \b
+    Example:
+      rsup host add box && rsup run -d --host box codex
+    """
+
+
+@host.command()
+@click.argument("name")
+@click.argument("destination", required=False)
+@click.option("--as", "known_as", metavar="NAME", help="What it calls this machine, if not the hostname.")
+@click.option("--rsup", "program", metavar="PATH", help="Where rsup is there, if it is not found.")
+def add(name: str, destination: str | None, known_as: str | None, program: str | None) -> None:
+    """Add a machine that ssh reaches with no password. DESTINATION is what ssh is given, if not NAME.
+
+    \b
+    Example:
+      rsup host add box me@example.org
+    """
+    with caller().acting("host add") as context:
+        added = setup.add(context.store, name, destination, known_as, program)
+        count = _row(context.store, added)["agents"]
+    say(f"Added {added.name}, which has {count} running agent(s). It knows this machine as {added.known_as}.")
+
+
+@host.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the other machines, and how each link stands.
+
+    \b
+    Example:
+      rsup host list
+    """
+    with caller().acting("host list") as context:
+        rows = [_row(context.store, each) for each in hosts.every(context.store)]
+    if as_json:
+        return say_json(rows)
+    if not rows:
+        return say("No hosts. Add one with `rsup host add NAME`.")
+    cells = [
+        (row["name"], row["destination"] or "(dials us)", row["link"], row["agents"], row["unsent"], row["trouble"])
+        for row in rows
+    ]
+    return say_table([("NAME", "DESTINATION", "LINK", "AGENTS", "UNSENT", "TROUBLE"), *cells])
+
+
+@host.command()
+@click.argument("name")
+@click.option("--force", is_flag=True, help="Also if mail has not reached it; that mail is dropped.")
+def remove(name: str, force: bool) -> None:
+    """Forget a machine. Its agents go on running.
+
+    \b
+    Example:
+      rsup host remove box
+    """
+    with caller().acting("host remove") as context:
+        dropped = setup.remove(context.store, name, force)
+    say(f"Removed {name}" + (f", and dropped {dropped} message(s)." if dropped else "."))
+
+
+@click.command()
+def link() -> None:
+    """What another machine's rsup runs here, over ssh. You need not run it.
+
+    \b
+    Example:
+      ssh box rsup link
+    """
+    require_right("link")
+    if os.isatty(0):
+        raise UsageError("`rsup link` is for another machine's rsup to run; see `rsup host --help`")
+    with answer.answering(caller().roster) as (stream, store):
+        dialler, opening = answer.admit(store, stream)
+        if opening.purpose == "link":
+            answer.carry(store, dialler, stream)
+        elif opening.purpose == "request":
+            from rsup.supervisor.requests import forwarded
+
+            forwarded.serve(store, dialler, stream)
+
+
+def _row(store: Store, host: Host) -> Json:
+    reach = links.reach(store.roster, host.name)
+    return {
+        "name": host.name,
+        "destination": host.destination,
+        "rsup": host.program or None,
+        "known_as": host.known_as,
+        "link": "up" if reach.up else "down" if reach.trouble else "idle",
+        "trouble": reach.trouble,
+        "agents": sum(peer.takes_turns for peer in peers.far(store, host.name)),
+        "unsent": len(hosts.not_arrived(store, host.name)),
+    }

@@ -1,0 +1,75 @@
+"""Tells the other machine of this one's own peers: all of them at first, and then what changes."""
+
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from rsup.config import projects
+from rsup.config.states import State
+from rsup.supervisor.hosts.records import MOST_PEERS, Listed, Listing
+from rsup.supervisor.messages import presence, roll, survey
+from rsup.supervisor.messages.presence import Presence
+from rsup.supervisor.store import mail, peers
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.peers import USER, Peer
+
+SHARED = tuple(field for field in Listing._fields if field in Presence._fields)
+
+
+class Listings:
+    def __init__(self, store: Store) -> None:
+        self.peers: list[Peer] = []
+        self._store = store
+        self._told: dict[str, Listing] = {}  # with times of day, which stand still
+
+    def changes(self, stirred: Collection[str], everyone: bool) -> list[Listing | Listed]:
+        """`stirred` has the names in the latest events. Other supervisors are asked only with `everyone`."""
+        store = self._store
+        found = sorted(roll.everyone(store), key=lambda peer: -(peer.ended_at or float("inf")))
+        self.peers = [peers.get(store, USER), *found][:MOST_PEERS]
+        busy = {peer.id for peer in self.peers if peer.running and survey.has_due_mail(store, peer)}
+
+        def may_have_changed(peer: Peer) -> bool:
+            if peer.id not in self._told or everyone:
+                return True
+            if not peer.running:
+                return peer.name in stirred or (self._told[peer.id].state is State.EXITED) != bool(peer.ended_at)
+            stirring = peer.name in stirred or self._told[peer.id].busy != (peer.id in busy)
+            return stirring and self._told[peer.id].answering  # a stuck one must not slow the rest
+
+        asked = [peer for peer in self.peers if may_have_changed(peer)]
+        present = presence.of_each(store.roster, asked)
+        waiting = mail.open_counts(store)
+        fresh = {peer.id: self._listing(peer, present[peer.id], peer.id in busy) for peer in asked}
+        now = {
+            peer.id: (fresh.get(peer.id) or self._told[peer.id])._replace(
+                name=peer.name, queued=waiting.get(peer.id, 0), attended_ago=peer.attended_at
+            )
+            for peer in self.peers
+        }
+        changed = [_with_ages(listing) for listing in now.values() if listing != self._told.get(listing.id)]
+        same_peers, self._told = now.keys() == self._told.keys(), now
+        return [*changed] if same_peers else [*changed, Listed(tuple(now))]
+
+    def _listing(self, peer: Peer, here: Presence, busy: bool) -> Listing:
+        assert peer.role != "far"
+        return Listing(
+            id=peer.id,
+            name=peer.name,
+            role=peer.role,
+            lasted=here.since,
+            aliases=tuple(name for name in peers.names_of(self._store, peer.id) if name != peer.name)[:MOST_PEERS],
+            kind=peer.kind,
+            channel=peer.channel,
+            cwd=peer.cwd,
+            project=peer.project_id,
+            branch=peer.project and projects.branch_of(Path(peer.project)),
+            duty=peer.duty,
+            busy=busy,
+            **{field: getattr(here, field) for field in SHARED},
+        )
+
+
+def _with_ages(listing: Listing) -> Listing:
+    now = time.time()
+    return listing._replace(lasted=max(now - listing.lasted, 0), attended_ago=max(now - listing.attended_ago, 0))

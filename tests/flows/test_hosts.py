@@ -1,0 +1,140 @@
+"""Two machines, over the real ssh and sshd. The far one has a noisy shell, and a clock that is five hours ahead."""
+
+import json
+import os
+import signal
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support import storm
+from tests.support.machines import NO_ROUTE, SSH, SSHD, Machines, kill
+from tests.support.team import RSUP, STANDIN, StandIn, ended, until
+
+pytestmark = pytest.mark.skipif(not (SSH and SSHD), reason="needs OpenSSH's ssh and sshd")
+
+
+@pytest.fixture
+def machines(tmp_path):
+    with closing(Machines(tmp_path)) as made:
+        yield made
+        assert not made.faults()
+
+
+def test_adding_a_host_says_what_to_do_about_each_obstacle(machines):
+    laptop, box = machines.laptop, machines.machine()
+
+    def refusal():
+        done = laptop.run("host", "add", "box", "--as", "laptop")
+        assert done.returncode == 1
+        return done.stderr
+
+    box.refuse()
+    assert NO_ROUTE in refusal()
+    box.reconnect()
+    key = box.authorized.read_text()
+    box.authorized.write_text("")
+    assert "ssh-copy-id box" in refusal()
+    box.authorized.write_text(key)
+    box.program.unlink()
+    assert "box has no rsup" in refusal()
+    box.program.write_text("#!/bin/sh\necho \"Error: No such command 'link'.\" >&2; exit 2\n")
+    box.program.chmod(0o755)
+    assert "too old" in refusal() and laptop.json("host", "list") == []
+
+    box.program.unlink()
+    (box.root / "bin/rsup").symlink_to(RSUP)  # on the PATH of a login alone
+    laptop.configure("[hosts]\nlinger = 1")
+    assert "Added box" in laptop.ok("host", "add", "box", "--as", "laptop")
+    until(lambda: not machines.dialling_links() and not machines.answering_links(box))  # nothing needs it
+    assert [(row["name"], row["link"]) for row in laptop.json("host", "list")] == [("box", "idle")]
+    assert laptop.message("box:user", "this starts it again")["reason"].startswith("in the inbox")
+    assert "this starts it again" in box.ok("inbox")
+
+
+def test_a_far_agent_is_started_addressed_answered_attached_and_stopped(machines):
+    laptop, box = machines.laptop, machines.host(hours_ahead=5)
+    near, far = laptop.start(), StandIn(box, "st1", None, box.path("log"))
+    assert laptop.ok("run", "-d", "--host", "box", STANDIN, "--log", far.log) == "box:st1\n"
+    machines.wait_listed("box:st1")
+    rows = {row["name"]: row for row in laptop.json("peers")}
+    assert list(rows) == ["st1", "box:st1"] and 0 <= time.time() - rows["box:st1"]["since"] < 600
+
+    body = "{say 界}\n" + "x" * 100_000
+    assert laptop.ok("message", "box:st1", "--wait", "--stdin", stdin=body[8:] + "\n") == "ack\n"
+    staged = Path(far.prompts()[-1].split()[-1])
+    assert far.prompts()[-1].startswith("[user] (from laptop:user) xxx") and staged.is_relative_to(box.home)
+    assert staged.read_text() == body[8:] + "\n"
+    near.wait_free()
+    near.terminal.type('#box:st1 {run rsup reply "and back"}\r')
+    assert near.wait_prompts(1) == ["[#box:st1] and back"] and far.prompts()[-1].startswith("[#laptop:st1] {run")
+
+    ran = near.run("rsup message box:st1 --wait ping; rsup logs box:st1 -n 1 --json; rsup send box:st1 /raw")
+    reply, logs = ran["stdout"].splitlines()
+    assert (reply, json.loads(logs)[0]["prompt"]) == ("ack", "[#laptop:st1] ping") and "user alone" in ran["stderr"]
+    assert abs(json.loads(logs)[0]["started_at"] - time.time()) < 600
+    assert "may only list its peers" in box.run("capture", "laptop:st1").stderr
+
+    laptop.message("box:st1", "{ask}")
+    machines.wait_listed("box:st1", "prompt")
+    held = laptop.message("st1", "--after", "box:st1", "your turn")
+    later = laptop.message("box:st1", "--schedule", "1h", "later")
+    assert held["reason"] == "after box:st1, which is prompt" and later["reason"].startswith("scheduled")
+    assert box.record(later["message_id"]).not_before == pytest.approx(time.time() + 6 * 3600, abs=600)
+    assert [dialog["name"] for dialog in laptop.json("asks")] == ["box:st1"]
+    assert laptop.json("answer", "box:st1", "1")["name"] == "box:st1"
+    laptop.wait_status(held["message_id"], "delivered")
+    laptop.ok("message", "cancel", later["message_id"])
+    laptop.wait_status(later["message_id"], "canceled")
+
+    terminal = laptop.terminal(RSUP, "attach", "box:st1")
+    far.wait(lambda: far.status().attached)
+    terminal.type("typed from afar\r")
+    far.wait(lambda: "typed from afar" in far.prompts())
+    terminal.type("\x1cd")
+    assert ended(terminal) == (0, None)
+    assert laptop.ok("stop", "box:st1") == "box:st1 stopped\n" and far.status().state == "exited"
+
+
+def test_mail_waits_for_a_dead_host_in_both_directions_and_catches_up(machines):
+    laptop, box = machines.laptop, machines.host(hours_ahead=5)
+    near, far = laptop.start(detached=True), box.start(detached=True)
+    machines.wait_listed("box:st1")
+    machines.wait_listed("laptop:st1", on=box)
+    thread = laptop.ok("thread", "create", "plan", "--with", "st1,box:st1").strip()
+    release = box.path("release")
+    waiter = laptop.popen("message", "box:st1", "--wait", f"{{hold {release}}} {{say caught up}}")
+    machines.wait_listed("box:st1", "working")
+
+    machines.cut(box)
+    release.touch()
+    [_, row] = laptop.json("peers")
+    assert (row["name"], row["state"]) == ("box:st1", "unreachable") and NO_ROUTE in row["detail"]
+    [finding] = [f for f in json.loads(laptop.run("doctor", "--json").stdout) if f["subject"] == "host box"]
+    assert finding["level"] == "warning" and NO_ROUTE in finding["text"]
+    out = [laptop.message("box:st1", "one"), laptop.json("message", "--thread", thread, "two")[0]]
+    back = box.message("laptop:st1", "back")
+    assert {receipt["status"] for receipt in (*out, back)} == {"queued"}
+    assert NO_ROUTE in out[0]["reason"] and "only laptop can open the link" in back["reason"]
+
+    box.reconnect()
+    assert waiter.communicate()[0] == "caught up\n"
+    box.wait_status(back["message_id"], "delivered")
+    laptop.wait_status(out[1]["message_id"], "delivered")
+    assert " ".join(far.prompts()[1:]).replace("[user] (from laptop:user", "(") == f"() one (, thread {thread}) two"
+    assert near.prompts()[-1] == "[#box:user] back"
+
+    # A far side that has not noticed its connection's end, as after a suspend, does not keep the next link out.
+    [stale] = machines.answering_links(box)
+    with box.store() as store, store.writing(durable=False):
+        os.kill(stale.pid, signal.SIGSTOP)
+    kill(machines.connections(box))
+    far.run(f"rsup message --thread {thread} three")
+    near.wait(lambda: near.prompts()[-1] == f"[#box:st1] (thread {thread}) three")
+
+
+def test_no_message_is_lost_doubled_or_reordered_by_cuts_and_kills(machines):
+    counts = storm.run(machines, messages=60, cuts=3, seed=1, kill_supervisors=False)
+    assert counts == {"messages": 60, "ssh killed": 1, "dialling link killed": 1, "answering link killed": 1}

@@ -1,0 +1,161 @@
+"""This machine's end of a link, in the test's own process, against another machine whose records the test writes."""
+
+import socket
+from contextlib import suppress
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from rsup.supervisor.hosts import link, records
+from rsup.supervisor.hosts.records import Ask, Beat, Deferred, Follow, Listed, Listing, Mail, Malformed, News
+from rsup.supervisor.hosts.stream import Stream
+from rsup.supervisor.messages import links
+from rsup.supervisor.store import hosts, mail, peers, threads
+
+PEERS = [Listing("user", "user", "user", "unknown"), Listing("peer_1", "cx1", "agent", "idle", kind="codex")]
+GREETING = [*PEERS, Listed(("user", "peer_1"))]
+
+
+class Box:
+    """A host that this machine has dialled, and so does not trust."""
+
+    def __init__(self, office, name="box", destination="box"):
+        self.office, self.host = office, hosts.Host(name, "0" * 16, "laptop", destination)
+        with office.store.writing():
+            hosts.save(office.store, self.host)
+        self.says()
+
+    def says(self, *said):
+        """One connection. Returns the mail and the news that this machine sent during it."""
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            steps = iter([GREETING, [], said, [], []])
+
+            def goes_on():
+                step = next(steps, None)
+                theirs.sendall(b"".join(map(records.encode, [*(step or ()), Beat()])))
+                return step is not None
+
+            stream = Stream(ours.fileno(), ours.fileno())
+            stream.send(Beat())
+            link.run(self.office.store, self.host, stream, goes_on)
+            link.report(self.office.roster, self.host.name, "no route")
+            stream.flush(1)
+            heard = records.Decoder().feed(theirs.recv(1 << 20))
+        return [record for record in heard if not isinstance(record, Beat | Listing | Listed)]
+
+
+@pytest.fixture
+def box(office, monkeypatch):
+    monkeypatch.setattr(links, "_start", lambda roster, names: None)
+    monkeypatch.setattr(links, "connect", lambda store, host: links.reach(store.roster, host))
+    monkeypatch.setattr(link, "RECORDS_A_SECOND", float("inf"))
+    return Box(office)
+
+
+def offer(number, to, **fields):
+    usual = Mail(f"msg_{number}", 1, "peer_1", "cx1", to, b"text %d" % number)
+    return usual._replace(**fields)
+
+
+def test_a_host_is_never_the_user_here_and_its_mail_comes_once_under_its_name(office, box):
+    agent = office.agent("cc1")
+    posing = offer(1, agent.id, sender_id="user", sender="user", by_user=True)
+    forced = [offer(2, agent.id, by_user=True, force=True), offer(3, agent.id, by_user=True, prefix=False)]
+    news = {news.id: news for news in box.says(posing, posing, *forced)}
+    assert [news[f"msg_{number}"].status for number in (1, 2, 3)] == ["queued", "errored", "errored"]
+    assert "for the user alone" in news["msg_2"].reason
+    assert agent.read() == "[#box:user] text 1" and not office.record("msg_1").by_user
+    [again] = box.says(posing)
+    assert (again.status, again.outcome, again.body, agent.read()) == ("delivered", "completed", b"ack", None)
+
+
+def test_a_link_serves_no_request(office, box):
+    with pytest.raises(Malformed, match="only peers and mail"):
+        box.says(Ask("capture", "user", "user", b'{"name": "cc1"}'))
+
+
+def test_a_host_can_neither_read_nor_change_what_is_not_its_own(office, box):
+    agent, other = office.agent("cc1"), Box(office, "other")
+    local, theirs = office.send("cc1", "{secret}"), office.send("other:cx1", "for the other")
+    thread = office.ok("thread", "create", "private", "--with", "cc1").strip()
+    agent.read()
+    other.says()
+    before = office.messages()
+    heard = box.says(Follow(local), offer(1, agent.id, id=local), News(theirs, "canceled"), News(local, "errored"))
+    assert {(news.status, news.body) for news in heard} == {("timed_out", b"")} and office.messages() == before
+    box.says(offer(2, agent.id, thread=thread))
+    members = threads.members(office.store, threads.find(office.store, thread))
+    assert office.record("msg_2").thread is None and [peer.name for peer in members] == ["cc1", "user"]
+
+
+def test_a_host_cannot_put_its_agents_in_a_channel_here(office, box):
+    office.agent("cc1")
+    box.says(PEERS[1]._replace(channel="laptop:project"))
+    assert [receipt["to"] for receipt in office.json("message", "@all", "hi")] == ["cc1"]
+
+
+def test_mail_over_a_limit_waits_in_order_and_spares_other_pairs(office, box):
+    agent = office.agent("cc1")
+    office.configure("[limits]\npair_per_minute = 2")
+    batch = [*(offer(number, agent.id) for number in range(4)), offer(4, "user")]
+    deferred = [record for record in box.says(*batch) if isinstance(record, Deferred)]
+    assert [record.id for record in deferred] == ["msg_2", "msg_3"] and "pair_per_minute" in deferred[0].reason
+    office.later(61)
+    box.says(*batch[2:4])
+    assert agent.read() == " ".join(f"[#box:cx1] text {number}" for number in range(4))
+
+
+def test_an_offer_is_repeated_until_it_is_answered_and_news_then_catches_up(office, box):
+    agent = office.agent("cc1")
+    first, second = agent.send("box:cx1", "one"), agent.send("box:cx1", "--schedule", "1h", "two")
+    [one, two] = box.says()
+    assert (one.body, one.offered_ago, two.delay) == (b"one", None, pytest.approx(3600, abs=60))
+    assert [again.id for again in box.says(News(first, "queued"), Deferred(second, "a limit"))] == [first, second]
+    assert office.record(second).reason == "a limit"
+    assert box.says(News(first, "timed_out", "Enter may have been pressed"))[0] == Follow(first)
+    assert f"Your message {first} to box:cx1 may not have been delivered" in agent.read()
+    assert Follow(first) not in box.says()
+
+
+def test_an_offer_older_than_retention_is_not_taken_for_new(office, box):
+    agent = office.agent("cc1")
+    [news] = box.says(offer(1, agent.id, offered_ago=31 * 86400.0))
+    assert (news.status, agent.read()) == ("timed_out", None)
+
+
+def test_removing_a_host_loses_no_mail_in_silence(office, box):
+    agent = office.agent("cc1")
+    crossed = agent.send("box:cx1", "one")
+    box.says()
+    waiting = agent.send("box:cx1", "two")
+    assert "2 message(s) have not reached box" in office.refused(1, "host", "remove", "box")
+    office.ok("host", "remove", "box", "--force")
+    assert [office.record(key).status for key in (crossed, waiting)] == ["timed_out", "canceled"]
+    assert agent.read().count("the host box was removed") == 2
+    assert "no host is named box" in office.refused(1, "message", "box:cx1", "three")
+
+
+def test_no_run_of_well_formed_records_harms_this_machine(office, box):
+    agent = office.agent("cc1", state="working")
+    local, sent = office.send("cc1", "mine"), [agent.send("box:cx1", "theirs") for _ in range(3)]
+    ids = st.sampled_from([local, *sent, "msg_1", "msg_2", "user", "peer_1", "thr_1", "turn_1", agent.id])
+    names, maybe = st.sampled_from(["user", "cc1", "cx1", "rsup", "all"]), st.none() | ids
+    mails = st.builds(Mail, ids, st.integers(0, 2), ids, names, ids, thread=maybe, by_user=st.booleans())
+    listings = st.builds(Listing, ids, names)
+    news = st.builds(News, ids, turn=maybe, outcome=..., setback=...)
+    others = st.builds(Follow, ids) | st.builds(Deferred, ids) | st.builds(Listed, st.tuples(ids))
+    before = office.record(local), agent.peer, peers.names(office.store)
+
+    @settings(derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck))
+    @given(st.lists(mails | listings | news | others, min_size=4, max_size=12))
+    def holds(said):
+        with suppress(Malformed):
+            box.says(*said)
+        assert (office.record(local), agent.peer, peers.names(office.store)) == before
+        for message in mail.select(office.store, "kind = 'message' AND id NOT IN (?, ?, ?, ?)", local, *sent):
+            assert message.sender.startswith("box:") and not message.by_user
+        office.ok("peers")
+
+    holds()
