@@ -7,6 +7,7 @@ import click
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import (
     caller,
+    columns,
     home_as_tilde,
     json_option,
     one_line,
@@ -17,7 +18,7 @@ from rsup.supervisor.cli.common import (
 )
 from rsup.supervisor.requests.peers import PeerRow, list_peers
 
-ROLE_WIDTH = 100  # `--json` has the whole
+ROLE_ON_TERMINAL, ROLE_IN_PIPE = 32, 200  # columns; `--json` has the whole
 
 
 @click.command()
@@ -79,7 +80,7 @@ def _cells(row: PeerRow) -> dict[str, object]:
         "FOR": durations.brief(time.time() - row["since"]),
         "QUEUED": row["queued"],
         "BRANCH": row.get("branch") or "",
-        "ROLE": one_line(" ".join((row.get("role") or "").split()), ROLE_WIDTH),
+        "ROLE": one_line(" ".join((row.get("role") or "").split()), ROLE_ON_TERMINAL if columns() else ROLE_IN_PIPE),
         "FOLDER": home_as_tilde(row["cwd"]),
         "TITLE": row["title"],
     }

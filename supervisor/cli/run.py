@@ -153,7 +153,7 @@ def launch(order: Order, detach: bool) -> Started:
     if not detach:
         _sit(order.roster, started.connection, started.received)
     started.connection.close()
-    _remember_terminal(order.roster)
+    remember_terminal(order.roster)
     return started
 
 
@@ -176,7 +176,7 @@ def _become(argv: tuple[str, ...], folder: str) -> NoReturn:
     os.execvp(argv[0], argv)
 
 
-def _remember_terminal(roster: Roster) -> None:
+def remember_terminal(roster: Roster) -> None:
     if not os.environ.get("RSUP_DOOR"):  # or it is an agent's
         last_terminal.remember(roster, tty.variables())
 
@@ -201,7 +201,7 @@ def _sit(roster: Roster, connection: socket.socket, received: bytes) -> NoReturn
             roll.everyone(store)  # settles its mail, and tells the senders
         raise RsupError("the supervisor died, and the agent with it; `rsup resume` starts it again")
     if "status" not in goodbye:
-        _remember_terminal(roster)
+        remember_terminal(roster)
         say(f"[{goodbye['note']}]", err=True)
     elif goodbye["status"] < 0:
         import resource

@@ -75,6 +75,8 @@ def _under_way(store: Store, sent: Message) -> bool:
 
 def _receipt(store: Store, sent: Message, present: dict[str, Presence], warnings: Mapping[str, str]) -> Receipt:
     recipient = roll.checked(store, peers.get(store, sent.recipient_id))
+    if peers.bare(sent.recipient) == recipient.name:  # a remedy must not name the sender's own namesake
+        recipient = recipient._replace(name=sent.recipient)
     message = mail.get(store, sent.id)
     reason, remedy = standing(survey.glance_at(store, recipient, [message], present), message)
     warning = warnings.get(sent.recipient, "")

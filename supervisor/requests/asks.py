@@ -43,11 +43,15 @@ def list_dialogs(context: Context, *, name: str | None = None) -> list[OpenDialo
         asked = [address.one_running(store, context.caller, name)]
         answers = {asked[0].id: link.ask(store.roster, asked[0], "asks")}
     else:
-        asked = roll.running(store)
+        asked = _running(context)
         answers = link.ask_each(store.roster, asked, "asks", presence.PATIENCE)
     dialogs = [(peer, answers[peer.id]["dialog"] if peer.id in answers else UNKNOWN) for peer in asked]
     found = [cast(OpenDialog, {"name": peer.name, **dialog}) for peer, dialog in dialogs if dialog]
     return found if name else [*found, *(dialog for peer in _far_agents(store) for dialog in _of_far(context, peer))]
+
+
+def _running(context: Context) -> list[Peer]:
+    return [peers.as_seen_by(context.store, peer, context.caller) for peer in roll.running(context.store)]
 
 
 def _far_agents(store: Store) -> list[Peer]:
@@ -70,7 +74,7 @@ def _of_far(context: Context, peer: Peer) -> list[OpenDialog]:
 def note_shown(context: Context, name: str | None, dialogs: list[OpenDialog]) -> None:
     """Remember what `rsup asks` has shown the user, which is all that `answer` may then pick from."""
     store, shown = context.store, {dialog["name"]: dialog["dialog"] for dialog in dialogs}
-    for peer in [address.one(store, context.caller, name)] if name else [*roll.running(store), *_far_agents(store)]:
+    for peer in [address.one(store, context.caller, name)] if name else [*_running(context), *_far_agents(store)]:
         if peer.name in shown:
             _shown_file(store.roster, peer).write_text(shown[peer.name])
         else:

@@ -28,6 +28,7 @@ from rsup.supervisor.runtime.own_peer import OwnPeer
 from rsup.supervisor.runtime.signals import Flag
 from rsup.supervisor.store import peers
 from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.peers import Peer
 from rsup.vt.status import SUPPORTED
 
 OPENS_IN = frozenset({State.IDLE, State.WORKING, State.COMPACTING, State.FAILED, State.PAUSED})
@@ -104,7 +105,8 @@ class PeerLine:
                 while self._errands:
                     errand = self._errands.pop(0)
                     await (self._send(errand) if isinstance(errand, Send) else self._move(errand))
-                self._states = {row["name"]: row["state"] for row in await self._others()} if self.editing else {}
+                others = await self._others() if self.editing else []
+                self._states = {_spelling(row, self._me.record): row["state"] for row in others}
                 self.redraw()
 
     async def _keep_time(self) -> None:
@@ -165,7 +167,7 @@ class PeerLine:
     async def _move(self, command: Command) -> None:
         if command.name == "detach":
             return self._leave.send_nowait(None)
-        if target := _destination(command, self._me.name, await self._others()):
+        if target := _destination(command, self._me.record, await self._others()):
             return self._leave.send_nowait(target)
         missing = {"needy": "no agent needs you", "switch": f"no other running agent is named {command.target}"}
         self._router.show(f"[{missing.get(command.name, 'no other agent is running')}]")
@@ -202,16 +204,28 @@ def _note(receipt: Receipt) -> str:
     return f"[error: #{receipt['to']}: {receipt['reason']}]"
 
 
-def _destination(command: Command, own_name: str, others: Sequence[PeerRow]) -> str | None:
+def _address(row: PeerRow) -> str:
+    return row.get("address", row["name"])
+
+
+def _spelling(row: PeerRow, me: Peer) -> str:
+    """The shortest address that reaches it from this agent."""
+    return row["name"] if row.get("project") == me.project_id else _address(row)
+
+
+def _destination(command: Command, me: Peer, others: Sequence[PeerRow]) -> str | None:
     running = [row for row in others if row["socket"] and row["answering"]]
     if command.name == "switch":
-        return next((row["name"] for row in running if command.target in (row["name"], *row["aliases"])), None)
+        spellings = ((row, (_spelling(row, me).lower(), _address(row).lower(), *row["aliases"])) for row in running)
+        return next((_address(row) for row, known_as in spellings if command.target.lower() in known_as), None)
     if command.name == "needy":
         needy = [row for row in running if row["state"] in NEEDS_USER]
-        return min(needy, key=lambda row: (row["state"] != State.PROMPT, row["since"]))["name"] if needy else None
-    # The ring of names, starting after this one.
-    ring = sorted(
-        (row["name"] for row in running),
-        key=lambda name: ((len(name), name) < (len(own_name), own_name), len(name), name),
-    )
-    return ring[0 if command.name == "next" else -1] if ring else None
+        return _address(min(needy, key=lambda row: (row["state"] != State.PROMPT, row["since"]))) if needy else None
+
+    def place_in_ring(row: PeerRow) -> tuple[bool, tuple[int, str, str]]:
+        """The ring starts after this agent."""
+        place = (len(row["name"]), row["name"], row["channel"])
+        return place < (len(me.name), me.name, me.channel), place
+
+    ring = sorted(running, key=place_in_ring)
+    return _address(ring[0 if command.name == "next" else -1]) if ring else None

@@ -63,6 +63,13 @@ def test_two_projects_have_a_planner_each_and_are_stopped_and_resumed_apart(team
     racing = [team.popen("up", cwd=folder) for folder in (shop, blog, shop)]
     said = sorted(process.communicate()[0] for process in racing)
     assert said == ["planner is already running\n", "planner is ready\n", "planner is ready\n"]
+    terminal = team.terminal(RSUP, "attach", "planner", cwd=shop)
+    terminal.wait("stand-in")
+    terminal.type("\x1cn")
+    until(lambda: [row["channel"] for row in team.json("peers") if row["attached"]] == ["blog"])
+    team.ok("send", "planner", "{ask}", cwd=blog)
+    assert [dialog["name"] for dialog in until(lambda: team.json("asks", cwd=shop))] == ["planner#blog"]
+    assert team.message("planner#blog", "hi", cwd=shop)["remedy"] == "rsup asks planner#blog"
     assert team.ok("stop", "--channel", "blog") == "planner#blog stopped\n"
     assert team.ok("down", cwd=shop) == "planner stopped\n"
     assert sorted(team.ok("resume", "--all").split()) == ["planner#blog", "planner#shop"]

@@ -77,6 +77,7 @@ def list_messages(
 def show_message(context: Context, *, message_id: str) -> Shown:
     store = context.store
     recipient = roll.checked(store, peers.get(store, mail.find(store, message_id).recipient_id))
+    recipient = peers.as_seen_by(store, recipient, context.caller)
     message = mail.find(store, message_id)
     delivery: Delivery | None = None
     if message.open:
