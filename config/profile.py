@@ -4,7 +4,8 @@ A file in the user's `profiles/` folder adds a kind, or is laid over the bundled
 """
 
 import re
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Literal, NamedTuple
 
 from rsup.config import paths, schema
 from rsup.config.key_rules import Bindings
@@ -12,6 +13,8 @@ from rsup.config.launch_rules import Launch, Transcript
 from rsup.config.route_rules import Routes
 from rsup.config.screen_rules import Screen, Typing
 from rsup.config.setup_rules import Setup
+
+FIRST_TABLE = re.compile(r"^[ \t]*\[", re.M)
 
 
 class Profile(NamedTuple):
@@ -27,6 +30,15 @@ class Profile(NamedTuple):
     launch: Launch | None = None
     transcript: Transcript | None = None
     setup: Setup | None = None
+
+
+class Broken(NamedTuple):
+    """A kind whose profile does not load. Its agents can still be told from others, so that they alone fail."""
+
+    kind: str
+    commands: tuple[str, ...]
+    packages: tuple[str, ...]
+    error: str
 
 
 def load(kind: str) -> Profile:
@@ -60,4 +72,26 @@ def read_source(name: str) -> str:
 
 
 def load_all() -> list[Profile]:
-    return [load(kind) for kind in paths.profile_files()]
+    """Those that load."""
+    return [each for each in load_each() if isinstance(each, Profile)]
+
+
+def load_each() -> list[Profile | Broken]:
+    found: list[Profile | Broken] = []
+    for kind in paths.profile_files():
+        try:
+            found.append(load(kind))
+        except schema.ConfigError as error:
+            commands = names_of(kind, "commands") or (kind,)
+            found.append(Broken(kind, commands, names_of(kind, "packages"), str(error)))
+    return found
+
+
+def names_of(kind: str, key: Literal["commands", "packages"]) -> tuple[str, ...]:
+    """From the last of its files that gives them. Only the keys above the first table are read, which is quick."""
+    for path in reversed(paths.profile_files()[kind]):
+        with suppress(schema.ConfigError, KeyError):
+            head = schema.parse(FIRST_TABLE.split(schema.read_text(path), 1)[0], path)
+            if names := tuple(schema.convert(tuple[str, ...], head[key], key)):
+                return names
+    return ()

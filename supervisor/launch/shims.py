@@ -4,17 +4,14 @@ They have a folder to themselves, which is on PATH only until an agent starts. S
 """
 
 import os
-import re
 import shlex
 import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from rsup.config import paths, schema
+from rsup.config import paths, profile
 from rsup.config.paths import PeerFiles
-
-FIRST_TABLE = re.compile(r"^[ \t]*\[", re.M)
 
 
 def folder(files: PeerFiles) -> Path:
@@ -26,8 +23,8 @@ def scripts(files: PeerFiles, path: str) -> dict[str, str]:
     start = [sys.executable, "-P", "-m", "rsup.supervisor.launch.start", str(files.folder)]
     return {
         command: f'#!/bin/sh\nexec {shlex.join([*start, kind, command])} "$@"\n'
-        for kind, sources in paths.profile_files().items()
-        for command in _commands(sources)
+        for kind in paths.profile_files()
+        for command in profile.names_of(kind, "commands")
         if os.sep not in command and shutil.which(command, path=path)
     }
 
@@ -40,12 +37,3 @@ def off_path(env: Mapping[str, str]) -> dict[str, str]:
         entry for entry in env["PATH"].split(os.pathsep) if Path(entry) != folder(PeerFiles(Path(entry).parent.parent))
     ]
     return {**env, "PATH": os.pathsep.join(kept)}
-
-
-def _commands(sources: list[Path]) -> list[str]:
-    """Only the keys above a profile's first table are read: loading it whole would delay the shell's start."""
-    commands: list[str] = []
-    for path in sources:
-        head = FIRST_TABLE.split(schema.read_text(path), 1)[0]
-        commands = schema.parse(head, path).get("commands", commands)
-    return commands

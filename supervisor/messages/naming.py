@@ -1,9 +1,11 @@
 """Who gets which name. Mail follows a name, and a name with mail goes only to a successor or to one who asks for it."""
 
 import re
+from contextlib import suppress
 from itertools import count
 
 from rsup.config import paths
+from rsup.config.schema import ConfigError
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages import notices, roll
 from rsup.supervisor.messages.reserved import RESERVED
@@ -68,7 +70,9 @@ def retarget(store: Store, name: str, old: Peer, new: Peer) -> None:
 def _usual_prefix(kind: str) -> str:
     from rsup.config import profile
 
-    return profile.load(kind).prefix if kind in paths.profile_files() else prefix_of(kind)
+    with suppress(ConfigError):  # it has no profile, or a broken one
+        return profile.load(kind).prefix
+    return prefix_of(kind)
 
 
 def _succeeds(newcomer: Peer, previous: Peer) -> bool:

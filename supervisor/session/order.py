@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from rsup.config import paths, profile
 from rsup.config.paths import Roster
-from rsup.config.profile import Profile
+from rsup.config.profile import Broken, Profile
+from rsup.config.schema import ConfigError
 from rsup.supervisor import identity
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.observe import foreground
@@ -58,7 +59,10 @@ def profile_of(order: Order) -> Profile | None:
         raise UsageError(f"no profile for {order.kind}; there are: {', '.join(kinds)}")
     if order.kind or identity.program(order.argv) in kinds:
         return profile.load(order.kind or identity.program(order.argv))
-    return foreground.profile_of(order.argv, profile.load_all())
+    found = foreground.profile_of(order.argv, profile.load_each())
+    if isinstance(found, Broken):
+        raise ConfigError(found.error)
+    return found
 
 
 def kind_of(order: Order, chosen: Profile | None) -> str:
