@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rsup.config.profile import Profile
+from rsup.config.profile import Broken, Profile
 from rsup.supervisor import identity
 from rsup.supervisor.system import Process
 
@@ -26,7 +26,7 @@ class Foreground(NamedTuple):
     program: str = ""  # with neither of those, it counts as an agent if it sends status reports
 
 
-def profile_of(argv: Sequence[str], profiles: Sequence[Profile]) -> Profile | None:
+def profile_of(argv: Sequence[str], profiles: Sequence[Profile | Broken]) -> Profile | Broken | None:
     """The profile of this command line, looking past an interpreter or `npx` to what it runs."""
     for word in _run_by(argv):
         for profile in profiles:
@@ -43,7 +43,11 @@ def _is_program_of(profile: Profile, path: str) -> bool:
 
 
 def identify(
-    group: int, processes: Sequence[Process], profiles: Sequence[Profile], given: Profile | None, editors: Sequence[str]
+    group: int,
+    processes: Sequence[Process],
+    profiles: Sequence[Profile | Broken],
+    given: Profile | None,
+    editors: Sequence[str],
 ) -> Foreground:
     """`processes` are those on the terminal, outermost first. `given` is the profile that rsup was started with."""
     job = [process.argv for process in processes if process.group == group]
@@ -59,7 +63,10 @@ def identify(
     for argv, name in zip(job, names, strict=True):
         if name in WINDOWS:
             return Foreground(group, away=f"{name} has the keyboard")
-        if profile := profile_of(argv, profiles):
+        profile = profile_of(argv, profiles)
+        if isinstance(profile, Broken):
+            return Foreground(group, away=f"the profile of {profile.kind} is broken: {profile.error}")
+        if profile:
             return Foreground(group, profile)
     return Foreground(group, program=_own_name(job[0]))
 

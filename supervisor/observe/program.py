@@ -8,7 +8,7 @@ from pathlib import Path
 import trio
 
 from rsup.config import profile
-from rsup.config.profile import Profile
+from rsup.config.profile import Broken, Profile
 from rsup.supervisor import identity, system
 from rsup.supervisor.keyboard.bindings import Rebound, rebind
 from rsup.supervisor.launch import own_settings
@@ -39,7 +39,7 @@ class Program:
         self._editors = [
             identity.program(env[name].split()) for name in ("EDITOR", "VISUAL") if env.get(name, "").split()
         ]
-        self._profiles: list[Profile] | None = None
+        self._profiles: list[Profile | Broken] | None = None
         self._cue: object = None
         self._suspended: dict[int, tuple[Reading | None, Report | None]] = {}
         self._reported: tuple[Report | None, int] = (None, 0)  # and by which process
@@ -118,11 +118,14 @@ class Program:
         elif remembered and not emulator.report:
             emulator.report = remembered[1]
 
-    def _known_profiles(self, group: int) -> list[Profile]:
+    def _known_profiles(self, group: int) -> list[Profile | Broken]:
         if self._given and group == self._agent.pid:
             return []
-        if self._profiles is None:
+        may_be_mended = group != self.foreground.group and any(
+            isinstance(each, Broken) for each in self._profiles or ()
+        )
+        if self._profiles is None or may_be_mended:
             self._profiles = []
             with self._faults.contained("the profiles"):
-                self._profiles = profile.load_all()
+                self._profiles = profile.load_each()
         return self._profiles

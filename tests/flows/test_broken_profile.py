@@ -37,3 +37,7 @@ def test_the_broken_kind_is_refused_and_gets_no_mail_under_a_shell(team):
         done = team.run(*words)
         assert done.returncode == 1 and "standin.toml: unknown key `screen.rply`" in done.stderr
     team.ok("retarget", "st1", "--to", "other")
+    desk = start_shell(team)
+    desk.terminal.type(f"{STANDIN}\r")
+    desk.wait(lambda: "screen.rply" in desk.status().detail)
+    assert "the profile of standin is broken" in team.message("desk", "hello")["reason"]
