@@ -32,7 +32,6 @@ class DoorServer:
     def __init__(self, roster: Roster, peer_id: str, bell: Bell, faults: Faults) -> None:
         self.closing = False
         self._roster, self._peer_id, self._bell, self._faults = roster, peer_id, bell, faults
-        self._folder = os.open(bell.path.parent, os.O_RDONLY | os.O_DIRECTORY)
         self._threads = trio.CapacityLimiter(MOST_AT_ONCE)
 
     async def run(self) -> None:
@@ -57,7 +56,11 @@ class DoorServer:
             await trio.to_thread.run_sync(self._serve, asking, answering, limiter=self._threads, abandon_on_cancel=True)
 
     def _open(self, name: str, mode: int, pipes: ExitStack) -> int:
-        fd = os.open(name, mode | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY, dir_fd=self._folder)
+        door = os.open(self._bell.path.parent, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            fd = os.open(name, mode | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY, dir_fd=door)
+        finally:
+            os.close(door)
         pipes.callback(os.close, fd)
         found = os.fstat(fd)
         if not stat.S_ISFIFO(found.st_mode) or found.st_nlink > 1:

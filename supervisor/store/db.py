@@ -11,17 +11,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple, Self, TypeVar
 
-from rsup.config.paths import Roster, make_private
-from rsup.supervisor import steps
+from rsup.config.paths import Roster
+from rsup.supervisor import steps, survivors
 from rsup.supervisor.errors import RsupError, StoreError, UsageError
-from rsup.supervisor.store import bells, locks
+from rsup.supervisor.store import bells, locks, opening
 from rsup.supervisor.store.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
 Row = TypeVar("Row", bound=NamedTuple)
 
 IDENTIFY = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
 LOCKED = "is locked by a process that is stuck or stopped; `rsup status` shows which supervisors do not answer"
-DAMAGED = "is damaged or is not an rsup store. It was left untouched: move it aside to start afresh"
+DAMAGED = "is damaged or is not an rsup store. It was left untouched: see `rsup doctor`"
 NEWER = "It was left untouched: upgrade rsup"
 CAUSES = {
     sqlite3.SQLITE_BUSY: LOCKED,
@@ -29,13 +29,6 @@ CAUSES = {
     sqlite3.SQLITE_NOTADB: DAMAGED,
     sqlite3.SQLITE_FULL: "cannot grow: the disk is full",
 }
-
-sqlite3.register_adapter(tuple, json.dumps)
-sqlite3.register_adapter(dict, json.dumps)
-# Paths, arguments and transcripts can hold lone surrogates, which SQLite refuses.
-sqlite3.register_adapter(str, lambda text: text.encode(errors="replace").decode())
-sqlite3.register_converter("JSON", json.loads)
-sqlite3.register_converter("BOOLEAN", lambda stored: stored == b"1")
 
 
 def new_id(prefix: str) -> str:
@@ -52,18 +45,8 @@ class Store:
         self.roster = roster
         self._to_ring: set[str] = set()
         with self._explained():
-            self._lock = locks.open_lock(make_private(roster.folder) / "lock")
-            if not roster.store.exists():
-                roster.store.touch(0o600)
-            self._db = sqlite3.connect(
-                roster.store,
-                timeout=0,  # until `_format_at_open` sets one
-                detect_types=sqlite3.PARSE_DECLTYPES,
-                isolation_level=None,
-                check_same_thread=False,
-            )
+            self._lock, self._db, self._inodes = opening.open_files(roster)
         try:
-            self.run("PRAGMA fullfsync = ON")  # on macOS, a plain fsync does not reach the disk
             if (found := self._format_at_open()) < FORMAT:
                 self._migrate()
             elif found > FORMAT and not or_newer:
@@ -71,6 +54,8 @@ class Store:
         except StoreError:
             self._close_untouched()
             raise
+        if not found:  # agents may be running whose store was deleted
+            survivors.recall(survivors.of(roster), lambda each: self.value("SELECT 1 FROM peers WHERE id = ?", each))
 
     def __enter__(self) -> Self:
         return self
@@ -147,6 +132,12 @@ class Store:
             raise RsupError(f"no {table.removesuffix('s')} has the id {given}")
         return found[0]
 
+    def _reopen(self) -> None:
+        """Its files have been deleted, or replaced by a repair. What was written to them would reach nobody."""
+        new = Store(self.roster, or_newer=True)
+        self.close()
+        self._lock, self._db, self._inodes = new._lock, new._db, new._inodes
+
     def _begin(self) -> None:
         """Every rsup takes the flock first, so whoever makes this wait is another program."""
         self._wait_at_most(locks.patience_for(self.roster.store))
@@ -208,7 +199,10 @@ class Store:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         with self._explained():
-            if not locks.wait_for_lock(self._lock):
+            while (locked := locks.wait_for_lock(self._lock)) and self._inodes != opening.inodes(self.roster):
+                locks.unlock(self._lock)
+                self._reopen()
+            if not locked:
                 raise self._error(LOCKED)
         try:
             yield

@@ -1,0 +1,155 @@
+"""Replaces a damaged store with a new one that has every row which SQLite can still read. The damaged one is kept.
+
+All reading is done on a scratch copy. SQLite reads nothing from a file whose start is damaged, so the copy is given
+a new header, and failing that a new list of tables.
+"""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from rsup.config.paths import Roster, make_private
+from rsup.supervisor.errors import StoreError
+from rsup.supervisor.store import locks, opening
+from rsup.supervisor.store.db import LOCKED, Store
+from rsup.supervisor.store.schema import MIGRATIONS, OPEN
+
+HEADER, FIRST_PAGE = 100, 4096  # bytes; sqlite.org/fileformat.html
+PAGE_COUNT = slice(28, 32)  # in the header. With zero there, the file's size counts.
+MOST_MISSES = 20_000  # rows in a row that cannot be read, before the rest of a table is given up
+TABLES = "sqlite_master WHERE type = 'table' AND name NOT IN ('tallies', 'sqlite_sequence')"  # those two follow
+
+# What refers to a lost row must not break a command, nor pass for whole.
+MENDS = (
+    f"""UPDATE messages SET status = 'errored', reason = 'its text was lost when the store was damaged'
+        WHERE {OPEN} AND body_id NOT IN (SELECT id FROM bodies)""",
+    "INSERT OR IGNORE INTO bodies (id, content) SELECT body_id, x'' FROM messages",
+    """INSERT OR IGNORE INTO peers
+        (id, name, role, kind, channel, project, cwd, started_at, attended_at, notify, ended_at)
+        SELECT id, name, 'agent', 'unknown', channel, '', '', at, at, 0, at FROM (
+            SELECT recipient_id AS id, recipient AS name, channel, created_at AS at FROM messages
+            UNION SELECT sender_id, sender, from_channel, created_at FROM messages WHERE sender_id != 'rsup')""",
+    "DELETE FROM names WHERE peer_id NOT IN (SELECT id FROM peers)",
+    f"INSERT OR IGNORE INTO names (name, peer_id) SELECT recipient, recipient_id FROM messages WHERE {OPEN}"
+    " AND recipient_id NOT IN (SELECT peer_id FROM names UNION SELECT 'user')",
+    "DELETE FROM members WHERE peer_id NOT IN (SELECT id FROM peers)",
+)
+
+
+class Salvaged(NamedTuple):
+    kept: Path  # the damaged file
+    messages: int
+    damaged_tables: list[str]  # some of their rows may be lost
+
+
+def repair(roster: Roster) -> Salvaged:
+    path = roster.store
+    kept = path.with_name(f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
+    make_private(roster.folder)
+    with (
+        open(locks.open_lock(opening.lock_file(roster))) as lock,
+        tempfile.TemporaryDirectory(prefix=".repair-", dir=path.parent) as scratch,
+    ):
+        if not locks.wait_for_lock(lock.fileno()):
+            raise StoreError(f"the store {path} {LOCKED}")
+        with locks.showing_progress(lock.fileno()):
+            _copy(path, kept)
+            new = Roster(Path(scratch, "new"))
+            with closing(_readable_copy(kept, Path(scratch))) as old, Store(new) as store, store.writing():
+                damaged = [name for (name,) in store.run(f"SELECT name FROM {TABLES}") if not _take(name, old, store)]
+                for statement in MENDS:
+                    store.run(statement)
+                messages = store.value("SELECT count(*) FROM messages")
+            opening.remove_log(path)
+            os.replace(new.store, path)
+    return Salvaged(kept, messages, damaged)
+
+
+def _copy(source: Path, target: Path) -> None:
+    """With its write-ahead log, which holds the latest changes."""
+    shutil.copy(source, target)
+    with suppress(FileNotFoundError):
+        shutil.copy(f"{source}-wal", f"{target}-wal")
+
+
+def _readable_copy(damaged: Path, scratch: Path) -> sqlite3.Connection:
+    """It has no tables if nothing helps."""
+    with closing(sqlite3.connect(scratch / "blank")) as blank:
+        blank.execute("PRAGMA journal_mode = WAL")
+    start = bytearray((scratch / "blank").read_bytes())
+    start[PAGE_COUNT] = bytes(4)
+    for length in (0, HEADER, FIRST_PAGE):
+        copy = scratch / f"copy-{length}"
+        _copy(damaged, copy)
+        with open(copy, "r+b") as file:
+            file.write(start[:length])
+        db = sqlite3.connect(copy, isolation_level=None)
+        db.text_factory = lambda text: text.decode(errors="replace")
+        with suppress(sqlite3.Error):
+            if length == FIRST_PAGE:
+                _list_first_tables(db)
+            db.execute("SELECT * FROM messages LIMIT 0")
+            return db
+        db.close()
+    return sqlite3.connect(":memory:")
+
+
+def _list_first_tables(db: sqlite3.Connection) -> None:
+    """The tables of format 1 start on the same pages in every store. Later ones do not, and cannot be found."""
+    with closing(sqlite3.connect(":memory:")) as model:
+        model.executescript(MIGRATIONS[0])
+        pages = dict(model.execute(f"SELECT name, rootpage FROM {TABLES}"))
+        for migration in MIGRATIONS[1:]:
+            model.executescript(migration)
+        definitions = dict(model.execute(f"SELECT name, sql FROM {TABLES}"))
+    db.execute("PRAGMA writable_schema = ON")
+    for name, page in pages.items():
+        db.execute("INSERT INTO sqlite_master VALUES ('table', ?, ?, ?, ?)", (name, name, page, definitions[name]))
+    db.execute("PRAGMA writable_schema = RESET")
+
+
+def _take(table: str, old: sqlite3.Connection, store: Store) -> bool:
+    """Copy the rows that can be read. False if some could not."""
+    try:
+        columns = [column[0] for column in old.execute(f"SELECT * FROM {table} LIMIT 0").description]
+    except sqlite3.Error:
+        return False
+    # With its rowid, a row takes the place of any that a new store starts with.
+    insert = f"INSERT OR REPLACE INTO {table} (rowid, {', '.join(columns)}) VALUES (?{', ?' * len(columns)})"
+    whole = True
+    for row in _rows(table, old):
+        whole &= row is not None and _add(store, insert, row)
+    return whole
+
+
+def _add(store: Store, insert: str, row: Sequence[object]) -> bool:
+    try:
+        store.run(insert, *row)
+    except StoreError as error:
+        if isinstance(error.__cause__, sqlite3.IntegrityError):  # damage has made nonsense of it
+            return False
+        raise
+    return True
+
+
+def _rows(table: str, old: sqlite3.Connection) -> Iterator[Sequence[object] | None]:
+    """One query for each row, so that a bad page hides only its own. None stands for a row that cannot be read."""
+    after = misses = 0
+    while misses < MOST_MISSES:
+        try:
+            found = old.execute(f"SELECT rowid, * FROM {table} WHERE rowid > ? LIMIT 1", (after,)).fetchone()
+        except sqlite3.Error:
+            yield None
+            misses += 1
+            after += 1 + misses // 100
+            continue
+        if not found:
+            return
+        after, misses = max(found[0], after + 1), 0
+        yield found

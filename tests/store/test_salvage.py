@@ -1,0 +1,100 @@
+"""Repair keeps a damaged store, and saves what can still be read of it."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from rsup.config.paths import Roster
+from rsup.supervisor.store import health, mail, peers, salvage
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.store.schema import APPLICATION_ID, MIGRATIONS
+
+PAGE = 4096
+TEXTS = [f"<{number}> " + "word " * 60 for number in range(200)]
+
+
+@pytest.fixture
+def roster(tmp_path):
+    """A store that began in format 1, so that its later tables are not where a new store has them."""
+    roster = Roster(tmp_path / "rsup.db")
+    roster.store.touch(0o600)
+    with closing(sqlite3.connect(roster.store)) as db:
+        db.executescript(f"{MIGRATIONS[0]}; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 1")
+        db.execute("INSERT INTO turns VALUES ('turn_1', 'peer_1', 0, 0, 'completed', 'screen', '', ?)", ["x" * 50_000])
+        db.commit()
+    with Store(roster) as store, store.writing():
+        agent = Peer("peer_1", "cx1", "agent", "codex", "shop", "/shop", "/shop", 1, 1, ended_at=2)
+        peers.add(store, agent)
+        peers.give_name(store, "cx1", agent.id)
+        for text in TEXTS:
+            mail.post(store, peers.get(store, "user"), agent, mail.keep_body(store, text.encode()))
+    return roster
+
+
+def overwrite(roster, start, length):
+    with open(roster.store, "r+b") as file:
+        file.seek(start)
+        file.write(b"\xa5" * length)
+
+
+def repaired(roster):
+    """What the repair said, and the mail that waits for cx1 afterwards."""
+    before = roster.store.read_bytes()
+    assert health.examine(roster.store).damage
+    saved = salvage.repair(roster)
+    assert saved.kept.read_bytes() == before and {
+        path.stat().st_mode & 0o777 for path in (saved.kept, roster.store)
+    } == {0o600}
+    assert not health.examine(roster.store).damage
+    with Store(roster) as store:
+        agent = peers.holder(store, "cx1")
+        queue = mail.queue(store, agent.id) if agent else []
+        assert sum(mail.open_counts(store).values()) == len(queue)
+        return saved, [mail.text(store, message) for message in queue]
+
+
+@pytest.mark.parametrize("length", [16, 100, 1000, PAGE])
+def test_all_mail_is_saved_when_the_start_is_overwritten(roster, length):
+    overwrite(roster, 0, length)
+    saved, texts = repaired(roster)
+    assert texts == TEXTS and saved.messages == len(TEXTS)
+    assert bool(saved.damaged_tables) == (length > 100)
+
+
+def test_mail_outlives_the_tables_of_peers_and_names(roster):
+    overwrite(roster, 0, 5 * PAGE)
+    saved, texts = repaired(roster)
+    assert texts == TEXTS and "peers" in saved.damaged_tables
+
+
+def test_a_bad_page_costs_its_own_rows_and_no_message_passes_for_whole(roster):
+    overwrite(roster, roster.store.read_bytes().rindex(b"<100> ") // PAGE * PAGE, PAGE)
+    saved, texts = repaired(roster)
+    assert saved.damaged_tables == ["bodies"] and 180 < len(texts) < 200
+    assert texts == [text for text in TEXTS if text in texts] and texts[-1] == TEXTS[-1]
+    with Store(roster) as store:
+        lost = mail.select(store, "status = 'errored'")
+    assert len(lost) + len(texts) == len(TEXTS) and "its text was lost" in lost[0].reason
+
+
+def test_a_file_that_was_cut_short_or_is_all_noise_gives_a_store_that_works(roster):
+    whole = roster.store.read_bytes()
+    roster.store.write_bytes(whole[: len(whole) // 2])
+    assert set(repaired(roster)[1]) <= set(TEXTS)
+    roster.store.write_bytes(b"not a database" * 100)
+    assert repaired(roster)[1] == []
+
+
+def test_what_is_still_in_the_log_is_saved(roster):
+    with Store(roster) as running:
+        with running.writing():
+            agent = peers.holder(running, "cx1")
+            mail.post(running, peers.get(running, "user"), agent, mail.keep_body(running, b"latest"))
+        copy = Roster(roster.store.with_name("copy.db"))  # as a crash leaves it
+        salvage._copy(roster.store, copy.store)
+    overwrite(copy, 0, 1000)
+    salvage.repair(copy)
+    with Store(copy) as store:
+        assert mail.text(store, mail.queue(store, "peer_1")[-1]) == "latest"
