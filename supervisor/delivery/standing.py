@@ -7,6 +7,7 @@ import trio
 from rsup.config import settings
 from rsup.config.schema import ConfigError
 from rsup.config.states import State
+from rsup.supervisor import steady
 from rsup.supervisor.delivery import holds
 from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.observe.draft import has_draft
@@ -42,7 +43,7 @@ class Standing:
         why = seen.reading.evidence[-1].removeprefix(f"{seen.state}: ")
         return Presence(
             seen.state,
-            seen.since,
+            steady.as_wall(seen.since),
             draft=has_draft(seen, now),
             hold=hold.reason if hold else "",
             detail=why if seen.state in (State.SHELL, State.UNKNOWN) else "",

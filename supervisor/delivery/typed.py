@@ -5,14 +5,13 @@ only while the user's keys are still held.
 """
 
 import re
-import time
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import trio
 
 from rsup.config.states import RESTING, State
-from rsup.supervisor import steps
+from rsup.supervisor import steady, steps
 from rsup.supervisor.delivery import holds
 from rsup.supervisor.delivery.composer import BLIND_DELAY, DRAW_PATIENCE, REAPPEAR_TIME, Composer
 from rsup.supervisor.delivery.erase import take_back
@@ -143,7 +142,7 @@ class TypedRoute:
         while composer.keys.held:
             seen = composer.monitor.look()
             if self._shows(job, seen) and composer.is_drained:
-                enter = Enter(time.time(), seen, seen.state in BUSY and not job.raw and is_bound and _can_steer(seen))
+                enter = Enter(steady.now(), seen, seen.state in BUSY and not job.raw and is_bound and _can_steer(seen))
                 composer.write((rules.steer if enter.steered else rules.submit).encode())
                 return enter
             if self._is_barred(job, seen) or trio.current_time() > deadline:

@@ -4,13 +4,13 @@ Only the monitor says that the snapshot changed. Nothing here runs while the age
 """
 
 import math
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import trio
 
 from rsup.config.states import RESTING, State
+from rsup.supervisor import steady
 from rsup.supervisor.keyboard.actions import Effect
 from rsup.supervisor.keyboard.bindings import Rebound
 from rsup.supervisor.observe import draft
@@ -43,7 +43,7 @@ class Monitor:
         self._agent, self._output, self._program, self._faults = agent, output, program, faults
         self._reading = _verdict(State.STARTING, "nothing has been drawn yet")
         self._view = output.emulator.view()
-        self._since = time.time()
+        self._since = steady.now()
         self._keys, self._unseen = Keys(), Unseen()
         self._closely = 0
         self._key_at = NEVER  # of the last key, unless it may start or stop a turn
@@ -212,7 +212,7 @@ class Monitor:
     def _set(self, reading: Reading) -> None:
         was = self._reading.state
         if reading.state is not was:
-            self._since = time.time()
+            self._since = steady.now()
         if reading.state in BUSY and was not in BUSY:
             self._busy_readings += 1
         self._reading = reading

@@ -3,7 +3,6 @@
 import os
 import socket
 import sys
-import time
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +13,7 @@ from rsup.config.paths import PeerFiles, make_private
 from rsup.config.profile import Profile
 from rsup.config.schema import ConfigError
 from rsup.config.settings import Settings
+from rsup.supervisor import steady
 from rsup.supervisor.errors import RsupError, StoreError
 from rsup.supervisor.launch import plan
 from rsup.supervisor.messages import roll
@@ -24,7 +24,7 @@ from rsup.supervisor.session.order import Order, change_folder, profile_of
 from rsup.supervisor.store import bells, locks, peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.wire import lines, link
+from rsup.supervisor.wire import last_screen, lines, link
 from rsup.vt.text import printable
 
 SESSION = "rsup.supervisor.session.main"  # the rest of the supervisor, which takes as long to load as all before it
@@ -82,6 +82,7 @@ def _prepare(order: Order, inherited: list[int]) -> Booted:
         files = order.roster.files(peer.id)
         for folder in (files.door, files.staged):
             make_private(folder)
+        last_screen.forget(files)
         life = locks.hold_for_life(files.lock)
         listeners = Listeners(listen(files), bells.Bell(files.bell), bells.Bell(files.door / "bell"))
     try:
@@ -93,7 +94,7 @@ def _prepare(order: Order, inherited: list[int]) -> Booted:
         for warning in launch.warnings:
             print(f"rsup: {printable(warning)}", file=sys.stderr, flush=True)
         size = tuple(order.terminal["size"]) if order.terminal else DETACHED_SIZE
-        launched_at = time.time()
+        launched_at = steady.now()
         agent = Agent(launch.argv, launch.env, files.door, size, order.terminal, inherited)
     except Exception as error:
         roll.bury(store, peer, f"it could not be started: {error}")
@@ -116,9 +117,13 @@ def listen(files: PeerFiles) -> socket.socket:
     return listener
 
 
+def open_log(files: PeerFiles) -> int:
+    return os.open(files.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+
+
 def _let_go_of_terminal(files: PeerFiles, inherited: list[int]) -> None:
     """From here on, what this process prints goes to its log."""
-    nothing, log = os.open(os.devnull, os.O_RDWR), os.open(files.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    nothing, log = os.open(os.devnull, os.O_RDWR), open_log(files)
     for source, fd in ((nothing, 0), (nothing, 1), (log, 2)):
         os.dup2(source, fd)
     for fd in (nothing, log, *inherited):

@@ -9,6 +9,9 @@ from rsup.supervisor.pty.process import Agent
 from rsup.supervisor.session.attachment import Attachment
 from rsup.supervisor.store import peers
 from rsup.supervisor.store.db import Store
+from rsup.supervisor.wire.last_screen import MOST_LINES, LastScreen
+from rsup.vt import draw
+from rsup.vt.emulator import Emulator
 
 
 async def wait_for_exit(agent: Agent, output: Output, attachment: Attachment) -> int:
@@ -21,6 +24,11 @@ async def wait_for_exit(agent: Agent, output: Output, attachment: Attachment) ->
         output.dirty.set()
     output.drain()
     return agent.status
+
+
+def last_screen_of(emulator: Emulator, status: int) -> LastScreen:
+    plain, styled = draw.capture(emulator, ansi=False), draw.capture(emulator, ansi=True)
+    return LastScreen(status, plain, styled, draw.capture(emulator, ansi=False, lines=MOST_LINES))
 
 
 def cause(status: int, seen: Snapshot, attached: bool) -> str:

@@ -41,6 +41,7 @@ from rsup.supervisor.store.bells import Bell
 from rsup.supervisor.turns.record import TurnRecorder
 from rsup.supervisor.turns.tracker import TurnTracker
 from rsup.supervisor.turns.transcript import Launched, TranscriptReader
+from rsup.supervisor.wire import last_screen
 from rsup.vt.cast import Recorder
 
 LAST_RECORDS_TIME = 0.5
@@ -125,6 +126,8 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
             await turns.changed.until(lambda: not turns.recording, LAST_RECORDS_TIME)
             mail.cancel_scope.cancel()
         await transcript.read()  # the conversation may have changed since the last turn
+        with faults.contained("keeping the last screen"):
+            last_screen.save(booted.files, ending.last_screen_of(output.emulator, status))
         with faults.contained("closing"):
             await store.call(ending.record, me.id, ending.cause(status, monitor.seen, bool(output.viewer)))
         locks.unlock(booted.life)  # a stopped client may keep this process waiting, but the name is free

@@ -3,12 +3,12 @@
 It blocks on files, so it belongs in a worker thread. A missing or odd file gives no entries, and no error.
 """
 
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rsup.config.paths import PeerFiles
 from rsup.config.profile import Profile
+from rsup.supervisor import steady
 from rsup.supervisor.state.transcript_rules import Entry, Reader, Recent
 from rsup.supervisor.state.transcript_sources import SOURCES
 
@@ -23,7 +23,7 @@ class Conversation:
         self.tokens: int | None = None
         self.window: int | None = None
         self.available = False  # this agent's records have been found
-        self._since = since or time.time()
+        self._since = since or steady.now()
         self._rules = profile.transcript if profile else None
         names = {**env, "cwd": str(cwd), "peer": files.folder.name, "launch": str(files.launch)}
         self._source = SOURCES[self._rules.find](self._rules, names, self._since) if self._rules else None
@@ -35,7 +35,7 @@ class Conversation:
         if self._source is None or self._rules is None:
             return []
         entries: list[Entry] = []
-        now = time.time()  # before reading, so that all which follows a reply by now has been read
+        now = steady.now()  # before reading, so that all which follows a reply by now has been read
         for place, record in self._source.records(pids):
             if place not in self._readers:
                 self._readers[place] = Reader(self._rules, self._since, self._recent)

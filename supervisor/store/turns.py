@@ -3,6 +3,7 @@
 import time
 from typing import Literal, NamedTuple
 
+from rsup.supervisor import steady
 from rsup.supervisor.store.db import Store
 
 Outcome = Literal["completed", "failed", "interrupted", "stopped"]
@@ -20,9 +21,14 @@ class Turn(NamedTuple):
 
 
 def save(store: Store, turn: Turn) -> None:
+    """Its times are on the `steady` clock. It keeps its place among the turns, whatever they say."""
+    ended_at = turn.ended_at and steady.as_wall(turn.ended_at)
+    columns = turn._replace(started_at=steady.as_wall(turn.started_at), ended_at=ended_at)._asdict()
     with store.writing(durable=False):
-        store.run("DELETE FROM turns WHERE id = ?", turn.id)
-        store.insert("turns", **turn._asdict())
+        if store.value("SELECT 1 FROM turns WHERE id = ?", turn.id):
+            store.update("turns", turn.id, **columns)
+        else:
+            store.insert("turns", **columns)
 
 
 def get(store: Store, turn_id: str | None) -> Turn | None:
@@ -31,7 +37,7 @@ def get(store: Store, turn_id: str | None) -> Turn | None:
 
 
 def latest(store: Store, peer_id: str, limit: int) -> list[Turn]:
-    return store.select(Turn, "turns WHERE peer_id = ? ORDER BY started_at DESC LIMIT ?", peer_id, limit)[::-1]
+    return store.select(Turn, "turns WHERE peer_id = ? ORDER BY rowid DESC LIMIT ?", peer_id, limit)[::-1]
 
 
 def running(store: Store, peer_id: str) -> str | None:

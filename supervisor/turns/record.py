@@ -1,10 +1,10 @@
 """Puts turns in the store, each with its final message: from the transcript, or else from the screen."""
 
-import time
 from collections.abc import Sequence
 
 import trio
 
+from rsup.supervisor import steady
 from rsup.supervisor.messages import turn_ends
 from rsup.supervisor.observe.monitor import Monitor
 from rsup.supervisor.runtime.async_store import AsyncStore
@@ -27,7 +27,7 @@ class TurnRecorder:
         self._peer_id, self._store, self._monitor, self._transcript = peer_id, store, monitor, transcript
 
     def new_turn(self) -> Turn:
-        return Turn(new_id("turn"), self._peer_id, time.time())
+        return Turn(new_id("turn"), self._peer_id, steady.now())
 
     async def open(self, turn: Turn) -> None:
         await self._store.insist(turns.save, turn)
@@ -47,7 +47,8 @@ class TurnRecorder:
         """`outcome` and `shown`, the reply, are as the screen has them."""
         conversation = self._transcript.conversation
         now.turn = now.turn._replace(ended_at=ended_at, outcome=outcome, source="transcript")
-        if not (conversation and conversation.available):
+        missed = outcome == "completed" and now.has_mail and not exchange.entries  # an empty reply would be a guess
+        if missed or not (conversation and conversation.available):
             now.turn = now.turn._replace(source="screen", reply=now.turn.reply or shown)
         turn = now.told_by(exchange)
         await self._store.insist(turn_ends.close if turn.prompt or turn.reply or now.typed else turn_ends.drop, turn)

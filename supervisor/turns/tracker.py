@@ -1,13 +1,13 @@
 """Follows the agent through its turns: when each begins and ends, and which mail it carries."""
 
 import math
-import time
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import trio
 
 from rsup.config.states import RESTING
+from rsup.supervisor import steady
 from rsup.supervisor.observe.monitor import Monitor
 from rsup.supervisor.runtime.signals import Pulse
 from rsup.supervisor.state.read import last_reply
@@ -47,7 +47,7 @@ class TurnTracker:
     def note_interrupt(self) -> list[Message]:
         """rsup is about to stop this turn. Returns the mail that is in it."""
         now = self._open_turn()
-        now.interrupted_at = time.time()
+        now.interrupted_at = steady.now()
         return now.messages
 
     def note_running_on(self) -> None:
@@ -161,7 +161,7 @@ class TurnTracker:
                 return
 
     async def _finish(self, now: OpenTurn, outcome: Outcome) -> None:
-        recorder, ended_at = self._recorder, time.time()
+        recorder, ended_at = self._recorder, steady.now()
         shown = self._reply_on_screen() if outcome in ("completed", "failed") and not now.is_command else ""
         self._open, self.recording = None, True
         self.progress = progress.ended(self.progress, self._monitor.seen, trio.current_time(), now.is_awaited)
