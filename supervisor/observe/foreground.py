@@ -35,7 +35,7 @@ def profile_of(argv: Sequence[str], profiles: Sequence[Profile | Broken]) -> Pro
     return None
 
 
-def _is_program_of(profile: Profile, path: str) -> bool:
+def _is_program_of(profile: Profile | Broken, path: str) -> bool:
     """A script may be named after the agent, but `pi.py` is more likely about a number."""
     stem, extension = os.path.splitext(os.path.basename(path))
     named = stem in profile.commands and (not extension or len(stem) > 2)
