@@ -1,6 +1,7 @@
 """Set-ups that people really use: settings, flags and windows that change an agent's screen or keys."""
 
 import json
+import os
 import tomllib
 from typing import NamedTuple
 
@@ -21,7 +22,8 @@ class Setup(NamedTuple):
 def start(team, kind, setup, route="typed", state="idle"):
     team.configure(f'[delivery]\nroute = "{route}"\npause_after_esc = 0')
     sandbox = team.sandbox(kind)
-    sandbox.env |= setup.env or {}
+    env = setup.env or {}
+    sandbox.env |= env | {"PATH": os.pathsep.join(filter(None, [sandbox.env["PATH"], env.get("PATH")]))}
     for name, content in ({SETTINGS[kind]: setup.settings or {}} | (setup.files or {})).items():
         write(sandbox.home / name, content)
     rows, cols = setup.size
