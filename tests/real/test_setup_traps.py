@@ -17,7 +17,13 @@ DOWN, UP, ALT_RIGHT, ALT_LEFT = "\x1b[B", "\x1b[A", "\x1b[1;3C", "\x1b[1;3D"
 SUBAGENTS = {
     "claude": (
         r"""{tool Agent description=look 'prompt="subjob \u007bsleep 300\u007d"' run_in_background=true}""",
-        [(DOWN, "❯ ● main"), (DOWN, "❯ ◯ general"), ("\r", "Message @"), ("\x1b[200~z\x1b[201~", "❯.z"), ("\x7f", "Message @")],
+        [
+            (DOWN, "❯ ● main"),
+            (DOWN, "❯ ◯ general"),
+            ("\r", "Message @"),
+            ("\x1b[200~z\x1b[201~", "❯.z"),
+            ("\x7f", "Message @"),
+        ],
         [(DOWN, "❯ . (main|general)"), (UP, "❯ ◯ main"), ("\r", "● main"), ("\x1b", "^  ● main")],
     ),
     "codex": (
