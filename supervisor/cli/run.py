@@ -108,6 +108,9 @@ def run(
         _become(argv, folder)
     order = Order(caller().roster, argv, os.path.realpath(folder), name, kind and kind.lower(), **manner)
     started = launch(order, detach)
+    from rsup.supervisor.session import startup  # not before: it would delay an agent that comes up here
+
+    startup.check(order.roster, started.id, startup.PATIENCE)
     if as_json:
         from rsup.supervisor.requests.peers import list_peers
 

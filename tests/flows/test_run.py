@@ -196,8 +196,8 @@ def test_a_recording_replays_to_the_same_state(team):
 
 
 def test_a_detached_agent_that_fails_to_start_leaves_its_error(team):
-    team.ok("run", "-d", "sh", "-c", "echo no such flag; exit 2")
-    until(lambda: "exited with status 2: no such flag" in team.ok("events"))
+    assert team.run("run", "-d", "sh", "-c", "echo no such flag; exit 2").returncode == 1
+    assert "exited with status 2: no such flag" in team.ok("events")
 
 
 def test_kill_ends_a_suspended_job(team):
