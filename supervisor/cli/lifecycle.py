@@ -2,17 +2,20 @@
 
 import signal
 import sys
+import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import click
 
+from rsup.supervisor import survivors
 from rsup.supervisor.cli import far
 from rsup.supervisor.cli.common import caller, complete_names, only_channel_option, say
 from rsup.supervisor.cli.run import at_terminal, detach_option, launch
-from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.errors import RsupError, StoreError, UsageError
 from rsup.supervisor.messages import address, roll
 from rsup.supervisor.requests.context import Context
+from rsup.supervisor.session import startup
 from rsup.supervisor.session.order import to_resume
 from rsup.supervisor.store import peers
 from rsup.supervisor.store.peers import Peer
@@ -52,13 +55,19 @@ def stop(names: tuple[str, ...], everyone: bool, channel: str | None) -> None:
     Example:
       rsup stop --all
     """
-    with caller().acting("stop") as context:
-        chosen = choose(context, names, everyone, channel, running=True)
-    end(chosen)
+    try:
+        with caller().acting("stop") as context:
+            chosen = choose(context, names, everyone, channel, running=True)
+        end(chosen)
+    except StoreError:
+        if channel or bool(names) == everyone or not _end_unlisted(names):
+            raise
+        return
     several = len({peer.channel for peer in chosen}) > 1
     for peer in chosen:
         say(f"{peers.bare(peer.name)} stopped (in {peer.channel})" if several else f"{peer.name} stopped")
-    if not chosen:
+    unlisted = everyone and not channel and _end_unlisted(())
+    if not chosen and not unlisted:
         say(f"No agent is running in {channel}." if channel else "No agent is running.")
 
 
@@ -68,6 +77,21 @@ def end(chosen: Sequence[Peer]) -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # this may run in one of the shells that it ends
     if chosen:
         caller().call(stop_agents, names=tuple(peer.name for peer in chosen))
+
+
+def _end_unlisted(names: Sequence[str]) -> bool:
+    """End agents that the store cannot tell of, by the names that they started under, or all. False if none was."""
+    from rsup.supervisor.requests.stop import stop_survivors
+
+    roster = caller().roster
+    running = survivors.of(roster)
+    chosen = [each for each in running if each.name in names or not names]
+    if not chosen or (names and sorted(each.name for each in chosen) != sorted(set(names))):
+        return False
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    stop_survivors(roster, chosen, running)
+    say("\n".join(f"{each.name} stopped" for each in chosen))
+    return True
 
 
 @click.command()
@@ -98,6 +122,13 @@ def resume(names: tuple[str, ...], everyone: bool, channel: str | None, detach: 
             resumed.append(peer)
         except (RsupError, OSError) as error:
             say(f"rsup: cannot resume {peer.name}: {error}", err=True)
+    deadline = time.monotonic() + startup.PATIENCE
+    for peer in [peer for peer in resumed if not peer.host]:
+        try:
+            startup.check(user.roster, peer.id, deadline - time.monotonic())
+        except RsupError as error:
+            say(f"rsup: cannot resume {peer.name}: {error}", err=True)
+            resumed.remove(peer)
     several = len({peer.channel for peer in resumed}) > 1
     for peer in resumed:
         say(peer.full_name if several else peer.name)

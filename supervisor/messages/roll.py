@@ -3,7 +3,8 @@
 import time
 from contextlib import suppress
 
-from rsup.supervisor import identity
+from rsup.config.paths import Roster, make_private
+from rsup.supervisor import identity, survivors, system
 from rsup.supervisor.errors import StoreError
 from rsup.supervisor.messages import notices
 from rsup.supervisor.store import events, locks, mail, peers, turns
@@ -53,5 +54,18 @@ def bury(store: Store, peer: Peer, cause: str) -> None:
 
 def _lives(store: Store, peer: Peer) -> bool:
     if peer.role == "agent":
-        return locks.is_held(store.roster.files(peer.id).lock)
+        return locks.is_held(store.roster.files(peer.id).lock) or _outlives_its_lock(store.roster, peer)
     return peer.anchor is None or identity.anchor_lives(peer.anchor)
+
+
+def _outlives_its_lock(roster: Roster, peer: Peer) -> bool:
+    """Whether it runs although its files were deleted. If so, its supervisor is told to restore them."""
+    if not (peer.supervisor_pid and system.process(peer.supervisor_pid)):
+        return False
+    found = [each for each in survivors.of(roster) if (each.id, each.supervisor_pid) == (peer.id, peer.supervisor_pid)]
+    files = roster.files(peer.id)
+    if found:
+        is_first = not files.folder.exists()  # only the first to notice waits, since that may be in vain
+        make_private(files.folder)
+        survivors.recall(found, lambda _: files.socket.exists() or not is_first)
+    return bool(found)

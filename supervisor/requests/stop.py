@@ -1,5 +1,8 @@
 """`rsup stop`."""
 
+from collections.abc import Sequence
+
+from rsup.config.paths import Roster
 from rsup.supervisor import processes
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import address, roll
@@ -8,10 +11,12 @@ from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import locks, peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.survivors import Survivor
 from rsup.supervisor.wire import link
 
 STOP_PATIENCE = 8.0
 GRACE = 1.0
+SURVIVOR_GRACE = 3.0  # from SIGTERM to SIGKILL
 
 
 def stop_agents(context: Context, *, names: tuple[str, ...] = ()) -> list[str]:
@@ -26,6 +31,16 @@ def stop_agents(context: Context, *, names: tuple[str, ...] = ()) -> list[str]:
         forward.call(context, host, stop_agents, names=tuple(map(address.own_address, there)))
         stopped += [peer.name for peer in there]
     return stopped
+
+
+def stop_survivors(roster: Roster, chosen: Sequence[Survivor], running: Sequence[Survivor]) -> None:
+    """With no store and no socket. A supervisor ends by itself when its agent has."""
+    spare = {pid for each in running for pid in (each.supervisor_pid, each.leader_pid)}
+    doors, leaders = [roster.files(each.id).door for each in chosen], [each.leader_pid for each in chosen]
+    own = processes.find(leaders)
+    processes.end(processes.started_by(doors, leaders, spare), SURVIVOR_GRACE)
+    processes.wait_for(own, GRACE)
+    processes.kill(own)
 
 
 def _stop_here(store: Store, chosen: list[Peer]) -> list[str]:

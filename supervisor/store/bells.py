@@ -19,21 +19,27 @@ class Bell:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        # Under its real name it must have a reader from the start, or a ringer would sweep it away.
-        unnamed = path.with_name(f".{path.name}")
-        unnamed.unlink(missing_ok=True)
-        os.mkfifo(unnamed, 0o600)
-        self._reading = os.open(unnamed, os.O_RDONLY | os.O_NONBLOCK)
-        self._writing = os.open(unnamed, os.O_WRONLY)  # with a writer always there, the reader sees no end of file
-        unnamed.replace(path)
+        self._reading, self._writing = _make_pipe(path)
 
     def fileno(self) -> int:
         return self._reading
 
     def drain(self) -> bytes:
+        """What was rung. If its file has been deleted, it makes a new one, under the same descriptor."""
+        sound = b""
         with suppress(BlockingIOError):
-            return os.read(self._reading, 65536)
-        return b""
+            sound = os.read(self._reading, 65536)
+        if not os.path.lexists(self.path):
+            make_private(self.path.parent)
+            for new, old in zip(_make_pipe(self.path), (self._reading, self._writing), strict=True):
+                os.dup2(new, old, inheritable=False)
+                os.close(new)
+        return sound
+
+    def wake_listener(self) -> None:
+        """This needs no file."""
+        with suppress(BlockingIOError):
+            os.write(self._writing, b"\n")
 
     def wait(self, timeout: float) -> bool:
         """Until it rings. False if the time ran out."""
@@ -43,6 +49,17 @@ class Bell:
         self.path.unlink(missing_ok=True)
         os.close(self._reading)
         os.close(self._writing)
+
+
+def _make_pipe(path: Path) -> tuple[int, int]:
+    """Its two ends. With a writer always there, the reader sees no end of file."""
+    # Under its real name it must have a reader from the start, or a ringer would sweep it away.
+    unnamed = path.with_name(f".{path.name}")
+    unnamed.unlink(missing_ok=True)
+    os.mkfifo(unnamed, 0o600)
+    reading, writing = (os.open(unnamed, end | os.O_NONBLOCK | os.O_NOFOLLOW) for end in (os.O_RDONLY, os.O_WRONLY))
+    unnamed.replace(path)
+    return reading, writing
 
 
 def ring(path: Path, sound: bytes = b".") -> bool:

@@ -1,5 +1,6 @@
 """Counting and listing messages, however many there are. Triggers keep the tallies, so these read few rows."""
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,8 @@ from rsup.supervisor.store import mail
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Kind, Message, Status
 
-BY_AGENTS = "SELECT count(*) FROM messages WHERE NOT by_user AND kind = 'message' AND created_at > ?"
+# Not those from before the clock was set back, which would count until it has caught up with them.
+BY_AGENTS = "SELECT count(*) FROM messages WHERE NOT by_user AND kind = 'message' AND created_at BETWEEN ? AND ?"
 
 
 class Group(NamedTuple):
@@ -46,11 +48,12 @@ def newest(store: Store, recipient_ids: Sequence[str], groups: Mapping[Group, in
 
 
 def sent_by_agents(store: Store, since: float) -> int:
-    return int(store.value(BY_AGENTS, since))
+    return int(store.value(BY_AGENTS, since, time.time()))
 
 
 def sent_by_agent(store: Store, since: float, sender_id: str, recipient_id: str) -> int:
-    return int(store.value(f"{BY_AGENTS} AND sender_id = ? AND recipient_id = ?", since, sender_id, recipient_id))
+    between = f"{BY_AGENTS} AND sender_id = ? AND recipient_id = ?"
+    return int(store.value(between, since, time.time(), sender_id, recipient_id))
 
 
 def _to(recipient_ids: Sequence[str]) -> str:

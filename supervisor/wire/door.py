@@ -12,6 +12,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from rsup.config.paths import Roster
+from rsup.supervisor import survivors
 from rsup.supervisor.errors import RsupError, Unreachable
 from rsup.supervisor.store import bells
 from rsup.supervisor.wire import lines
@@ -46,6 +48,9 @@ def knock(door: Path, op: str, arguments: Json) -> Iterator[Any]:
 
 
 def _open(door: Path, stack: ExitStack) -> tuple[int, lines.Reader]:
+    if not (door / "bell").exists():  # its supervisor may be running, and have lost its files
+        own = [each for each in survivors.of(Roster.holding(door)) if each.id == door.parent.name]
+        survivors.recall(own, lambda _: (door / "bell").exists())
     token = os.urandom(8).hex()
     ask, answer = door / f"{token}.ask", door / f"{token}.answer"
     try:
