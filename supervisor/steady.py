@@ -3,6 +3,7 @@
 A supervisor matches prompts and replies by their times in the agent's transcript, so later must mean greater.
 """
 
+import math
 import threading
 import time
 
@@ -10,7 +11,7 @@ SLACK = 0.05  # agents round their times
 
 _lock = threading.Lock()
 _steps: list[float] = []  # by how much the clock was set back, each time
-_offset = time.time() - time.monotonic()  # at the last reading; never above the true one
+_offset = -math.inf  # of the clock from the monotonic one, at the last reading; never above the true one
 
 
 def now() -> float:

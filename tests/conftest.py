@@ -1,12 +1,20 @@
+import importlib
 import os
 import signal
 
 import pytest
 
+from rsup.supervisor import steady
 from tests.support.team import Team
 
 # A shell starts a background job with Ctrl-C ignored, and every command under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def unstepped_clock():
+    """A test that moves the clock on sets it back when it ends, which the next must not inherit."""
+    importlib.reload(steady)
 
 
 @pytest.fixture
