@@ -26,11 +26,11 @@ class Survivor(NamedTuple):
 
 
 def of(roster: Roster) -> list[Survivor]:
-    found = []
+    found, place = [], str(next(filter(os.path.exists, roster.store.parents)))
     for process in filter(None, map(system.process, system.pids())):
         if process.argv[4:5] == (identity.LEADER_MARK,) and process.argv[5:]:
             door = Path(process.argv[5])
-            if Roster.holding(door) == roster and _leads_session(process.pid):
+            if Roster.holding(door) == roster and _leads_session(process.pid) and system.shares(process.pid, place):
                 name = system.environment(process.pid).get("RSUP_NAME", door.parent.name)
                 found.append(Survivor(door.parent.name, name, process.pid, process.parent))
     return found

@@ -60,6 +60,12 @@ if sys.platform == "linux":
                         found.append(os.readlink(link))
         return found
 
+    def shares(pid: int, path: str) -> bool:
+        """Whether that path leads to the same place for it, as it need not in a container."""
+        with suppress(OSError):
+            return os.path.samefile(f"/proc/{pid}/root{path}", path)
+        return False
+
     def _below(pid: int) -> list[int]:
         found = _children(pid)
         for child in found:
@@ -114,6 +120,10 @@ else:
         with suppress(*UNREADABLE):
             return [file.path for file in psutil.Process(pid).open_files()]
         return []
+
+    def shares(pid: int, path: str) -> bool:
+        """The processes of a container are in a machine of their own."""
+        return True
 
     def _below(pid: int) -> list[int]:
         """In one call, because each call of `children` walks the whole table of processes."""
