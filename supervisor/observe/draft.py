@@ -1,6 +1,6 @@
 """Whether the user has a draft: text in the composer, or keys that are about to show there. It does no I/O."""
 
-from rsup.config.states import State
+from rsup.config.states import RESTING, State
 from rsup.supervisor.keyboard.actions import Effect
 from rsup.supervisor.observe.snapshot import Snapshot, Unechoed, Unseen
 
@@ -31,19 +31,36 @@ def echo_due_in(seen: Snapshot, now: float) -> float:
 
 
 def after_key(seen: Snapshot, effect: Effect, now: float) -> Unseen:
-    unechoed, empty_row = seen.unseen
+    unseen = seen.unseen if seen.knows_composer else _with_empty_row(seen, effect)
     if effect.may_insert:
-        # With no rules for a composer, there is a draft until the cursor's row is as it was.
-        if not seen.knows_composer and empty_row is None:
-            empty_row = seen.cursor_row
+        unechoed = unseen.unechoed
         is_text = effect is Effect.INSERT or bool(unechoed and unechoed.is_text and echo_due_in(seen, now))
-        return Unseen(Unechoed(now, seen.received, _shown(seen), is_text, seen.footer), empty_row)
-    return Unseen(unechoed, None if effect in (Effect.CLEAR, Effect.SUBMIT) else empty_row)
+        return unseen._replace(unechoed=Unechoed(now, seen.received, _shown(seen), is_text, seen.footer))
+    return unseen
+
+
+def _with_empty_row(seen: Snapshot, effect: Effect) -> Unseen:
+    """With no rules for a composer, there is a draft until the cursor's row is as it was.
+
+    At rest, Enter or a shortcut may open a menu, which no status report tells of. Only a turn proves that it did not.
+    """
+    unseen = seen.unseen
+    row = seen.cursor_row if unseen.empty_row is None else unseen.empty_row
+    if effect.may_insert:
+        return unseen._replace(empty_row=row)
+    if seen.state in RESTING and effect is not Effect.CLEAR:
+        opens = effect is Effect.SUBMIT or unseen.empty_row is None
+        return unseen._replace(empty_row=row, until_turn=seen.starts) if opens else unseen
+    if effect in (Effect.CLEAR, Effect.SUBMIT) and unseen.until_turn is None:
+        return unseen._replace(empty_row=None)
+    return unseen
 
 
 def after_reading(seen: Snapshot) -> Unseen:
-    unechoed = seen.unseen.unechoed
-    return seen.unseen._replace(unechoed=None) if unechoed and unechoed.shown != _shown(seen) else seen.unseen
+    unseen = seen.unseen
+    if unseen.until_turn not in (None, seen.starts):
+        unseen = unseen._replace(empty_row=None, until_turn=None)
+    return unseen._replace(unechoed=None) if unseen.unechoed and unseen.unechoed.shown != _shown(seen) else unseen
 
 
 def _shown(seen: Snapshot) -> tuple[State, str]:

@@ -28,6 +28,7 @@ class Unseen(NamedTuple):
 
     unechoed: Unechoed | None = None
     empty_row: str | None = None  # with no rules for a composer: the cursor's row before the user's first key
+    until_turn: int | None = None  # a menu may be open, so that row counts until a turn starts after this many
 
 
 class Snapshot(NamedTuple):

@@ -18,6 +18,9 @@ def report(state): print(f"\x1b]7501;state={state}\x1b\\", end="", flush=True)
 while True:
     report("idle")
     line = input("> ")
+    if "menu" in line:
+        input("search: ")
+        continue
     report("working")
     print(line, file=open(sys.argv[1], "a"), flush=True)
 """
@@ -189,6 +192,15 @@ def test_a_program_with_no_profile_gets_mail_if_it_reports_its_state(team):
     terminal.type("\r")
     team.wait_status(receipt["message_id"], "delivered")
     until(lambda: log.read_text() == "mine\n[user] hello\n")
+
+    terminal.type("menu\r")  # it reports nothing of this
+    terminal.wait("search:")
+    until(lambda: not team.status_of("tool").hold)
+    receipt = team.message("tool", "see \\@secret.txt")
+    assert receipt["status"] == "queued"
+    terminal.type("\r")
+    team.wait_status(receipt["message_id"], "delivered")
+    until(lambda: "[user] see \\＠secret.txt — exact text" in log.read_text())
 
 
 def test_a_profile_that_stops_matching_holds_mail_and_says_what_to_run(team):
