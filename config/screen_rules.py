@@ -30,6 +30,7 @@ class Composer(NamedTuple):
     trailing_cursor: bool = False  # the cursor stands after a placeholder, not before it
     noise: re.Pattern[str] | None = None  # what to blank out in each row of text
     bottomless: bool = False  # in a low window, `below` may be pushed off the screen
+    overflows: bool = False  # a full row of text may have its last character out of sight
     garbled: re.Pattern[str] | None = None  # characters that the agent measures wrongly, and so draws over others
 
 
@@ -89,6 +90,7 @@ class Typing(NamedTuple):
     forgets_stopped: bool = False  # it drops a stopped turn's prompt from the conversation
     commands_need_rest: bool = False  # it refuses a `/command` during a turn
     compact: str | None = None
+    menu: str = "/model"  # a command that opens a menu, for `rsup profile check`
     erase: str = "\x7f"
     erase_burst: int = 64
     erase_in: dict[str, str] = {}  # another key, by a word below the composer that names a mode  # noqa: RUF012

@@ -31,7 +31,9 @@ MENUS = {
 LACKS = {
     "aider": {"menu", "question", "compact", "queue"},
     "pi": {"permission", "refuse", "question"},
-    "cline": {"shell"},
+    "cline": {"shell", "limit", "menu"},
+    **{kind: {"limit"} for kind in ("copilot", "qwen")},  # they try again without showing it
+    "cn": {"limit"},
 }
 SIDEWAYS = ("opencode", "kilo")  # their permission dialog has buttons
 ENDS_IN_ERROR = ("claude", "codex")  # at a limit; the others go on trying
@@ -256,6 +258,8 @@ def question(tour: Tour) -> None:
         before = len(tour.seen)
         tour.finish(tour.submit("choose {ask}"), "prompt")
         tour.press(DOWN, "prompt")
+        if tour.agent == "kimi":  # it shows the answers once more
+            tour.press("\r", "prompt")
         tour.terminal.type("\r")
         tour.finish(tour.model_sees(before, "tool_result"))
 

@@ -13,7 +13,7 @@ from rsup.supervisor.observe.snapshot import Snapshot
 from rsup.supervisor.pty.input import Input
 from rsup.supervisor.pty.write_buffer import WriteBuffer
 from rsup.supervisor.requests.asks import DRAW_TIME
-from rsup.supervisor.state.dialog import Dialog, next_key, read_dialog
+from rsup.supervisor.state.dialog import Dialog, dialog_or_reason, next_key
 from rsup.supervisor.wire.lines import Json
 
 KEY_PATIENCE = 4.0
@@ -56,13 +56,13 @@ class Dialogs:
         for _ in range(most_moves + 1):
             now, starts = self._require(wanted), monitor.seen.starts
             self._to_agent.write(next_key(now, index))
-            if now.selected == index:
+            if picks := now.selected == index or bool(now.keys):
                 self._answers += 1
             changed = await monitor.until(lambda seen: _dialog_in(seen) != now or seen.starts != starts, KEY_PATIENCE)
-            if now.selected == index and changed:
+            if picks and changed:
                 return
-            if now.selected == index:
-                raise RsupError("Enter was pressed, but the dialog looks as it did; see `rsup asks` or `rsup capture`")
+            if picks:
+                raise RsupError("its key was pressed, but the dialog is unchanged; see `rsup asks` or `rsup capture`")
             if not changed:
                 break
             await trio.sleep(KEY_GAP)
@@ -94,10 +94,22 @@ class Dialogs:
 def _dialog_in(seen: Snapshot) -> Dialog | None:
     if seen.state is not State.PROMPT:
         return None
-    # Until the dialog has taken the composer's place, what looks like choices is part of the conversation.
-    dialog = read_dialog(seen.view, seen.profile) if seen.profile and seen.composer is None else None
+    if isinstance(dialog := _dialog_or_reason(seen), Dialog):
+        return dialog
     report = seen.view.report
-    return dialog or Dialog((report and report.message) or "(rsup cannot read this dialog)", (), None, "")
+    return Dialog((report and report.message) or "(rsup cannot read this dialog)", (), None, "")
+
+
+def why_unreadable(seen: Snapshot) -> list[str]:
+    """Evidence for `rsup explain`: none unless a dialog is open whose choices cannot be read."""
+    found = _dialog_or_reason(seen) if seen.state is State.PROMPT else None
+    return [f"the dialog cannot be read: {found}"] if isinstance(found, str) else []
+
+
+def _dialog_or_reason(seen: Snapshot) -> Dialog | str:
+    if seen.composer is not None:  # what looks like choices is then part of the conversation
+        return "the composer is still on the screen, with the cursor in it"
+    return dialog_or_reason(seen.view, seen.profile)
 
 
 def _is_drawn(seen: Snapshot) -> bool:

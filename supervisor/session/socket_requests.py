@@ -8,7 +8,7 @@ import trio
 
 from rsup.config import settings
 from rsup.supervisor import identity
-from rsup.supervisor.delivery.dialogs import Dialogs
+from rsup.supervisor.delivery.dialogs import Dialogs, why_unreadable
 from rsup.supervisor.delivery.scheduler import Scheduler
 from rsup.supervisor.delivery.standing import Standing
 from rsup.supervisor.errors import UsageError
@@ -63,11 +63,12 @@ class Looks:
         seen = self._monitor.look()
         view = seen.view
         return self._standing.report()._asdict() | {
-            "evidence": seen.reading.evidence,
+            "evidence": [*seen.reading.evidence, *why_unreadable(seen)],
             "profile": seen.profile and seen.profile.kind,
             "composer": seen.composer,
             "report": view.report and view.report._asdict(),
             "cursor": view.cursor,
+            "bracketed_paste": view.bracketed_paste,
             "screen": view.lines,
         }
 

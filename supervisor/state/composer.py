@@ -188,6 +188,8 @@ def holds(view: View, profile: Profile | None, text: str) -> bool:
     shown = _letters(found.text) if found else ""
     if (garbled := profile.screen.composer.garbled) and garbled.search(text):
         return _is_remains_of(shown, wanted, garbled)
+    if found and profile.screen.composer.overflows and "\n" in found.text and len(shown) >= SHORTEST_CLIPPED:
+        return bool(re.search(".?".join(re.escape(_letters(row)) for row in found.text.split("\n")) + r"\Z", wanted))
     if found and found.cut and len(shown) >= SHORTEST_CLIPPED:
         return shown in wanted
     clipped = found is not None and "\n" in found.text and len(shown) >= SHORTEST_CLIPPED

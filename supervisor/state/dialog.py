@@ -139,15 +139,15 @@ def _keyed(lines: list[str], rules: Dialogs, columns: int) -> list[Choice]:
 
 
 def _highlighted(view: View, lines: list[str], choices: list[Choice]) -> list[bool]:
-    """Which choices have another background than the row above them, or than the margin if they share a row."""
+    """Which choices have another background than the row above them and, if they share a row, than its margin."""
 
     def shade(row: int, column: int) -> str | None:
         return next((run.style.bg for run in reversed(view.runs(row)) if run.column <= column), None)
 
     row, column = choices[0].row, choices[0].column
-    margin = max(len(lines[row]) - len(lines[row].lstrip()) - 2, 0)
-    plain = shade(row, margin) if choices[1].row == row else shade(max(row - 1, 0), column)
-    return [shade(choice.row, choice.column) != plain for choice in choices]
+    margin = max(len(lines[row]) - len(lines[row].lstrip()) - 1, 0)
+    plain = {shade(max(row - 1, 0), column), *(shade(row, left) for left in range(margin) if choices[1].row == row)}
+    return [shade(choice.row, choice.column) not in plain for choice in choices]
 
 
 def _unwrapped(lines: list[str], columns: int) -> list[str]:

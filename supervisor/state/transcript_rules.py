@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 
 from rsup.config.launch_rules import Transcript
 
+LATEST_SECONDS = 1e11  # a later Unix time, past the year 5000, is in milliseconds
+
 
 class Entry(NamedTuple):
     role: Literal["prompt", "reply", "error", "interrupted"]
@@ -129,6 +131,8 @@ def _text(record: object, paths: Sequence[str]) -> str:
 def _time(record: object, paths: Sequence[str]) -> float:
     value = next((value for path in paths for value in values(record, path)), 0)
     try:
-        return float(value) if isinstance(value, int | float) else datetime.fromisoformat(str(value)).timestamp()
+        if isinstance(value, int | float):
+            return value / 1000 if value > LATEST_SECONDS else float(value)
+        return datetime.fromisoformat(str(value)).timestamp()
     except (ValueError, OverflowError):
         return 0.0

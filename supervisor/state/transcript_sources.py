@@ -44,9 +44,8 @@ class Source:
         return _id_in(self._rules.path, place)
 
     def _records_in(self, line: object) -> list[object]:
-        if not self._rules.items:
-            return [line]
-        return [item for found in values(line, self._rules.items) if isinstance(found, list) for item in found]
+        found = next(values(line, self._rules.items), []) if self._rules.items else line
+        return found if isinstance(found, list) else [found]
 
     def _paths(self, pids: Sequence[int]) -> Sequence[str]:
         raise NotImplementedError
@@ -76,7 +75,7 @@ class Pointer(Source):
             self.found, in_several_files = True, "*" in self._rules.path.rpartition("${id}")[2]
             if in_several_files or conversation != self.current or not any(map(os.path.exists, self._files)):
                 pattern = expand(self._rules.path, {**self._literal, "id": glob.escape(conversation)})
-                self._files |= dict.fromkeys(sorted(glob.iglob(pattern)), conversation)
+                self._files |= dict.fromkeys(sorted(glob.iglob(pattern), key=modified), conversation)
             self.current = conversation
         return list(self._files)
 

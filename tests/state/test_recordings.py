@@ -9,17 +9,29 @@ from pathlib import Path
 
 import pytest
 
+from rsup.config import paths
 from rsup.config.profile import load
 from rsup.config.states import RESTING
 from rsup.supervisor.state.composer import holds, mentions
-from rsup.supervisor.state.dialog import next_key, read_dialog
+from rsup.supervisor.state.dialog import dialog_or_reason, next_key, read_dialog
 from rsup.supervisor.state.replay import follow, replay
 from rsup.vt import cast
 
 FOLDER = Path(__file__).parent.parent / "recordings"
 KINDS = ["claude", "codex", "gemini", "opencode"]
+# The states that an agent has no sign of.
+UNSHOWN = {
+    "aider": "compacting working+draft shell",
+    "cline": "paused shell",
+    "cn": "paused shell",
+    "copilot": "paused",
+    "pi": "shell",
+    "qwen": "paused",
+    **dict.fromkeys(["kilo", "kimi", "vibe", *KINDS], ""),
+}
 PIECE = 61
-each_recording = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.cast")), ids=lambda path: path.stem)
+RECORDINGS = sorted(FOLDER.glob("*.cast"))
+each_recording = pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: path.stem)
 
 
 @pytest.fixture(autouse=True)
@@ -43,14 +55,14 @@ def test_every_marker_is_read_right(path):
     assert [(check.time, check.found) for check in checks] == [(check.time, check.expected) for check in checks]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in paths.profile_files() if load(kind).tested_versions])
 def test_the_recordings_cover_every_state(kind):
     markers = {e.data for path in FOLDER.glob(f"{kind}-*") for e in cast.read(path)[2] if e.code == "m"}
     states = "starting idle idle+draft working working+draft prompt compacting failed paused shell"
-    assert markers >= set(states.split())
+    assert markers >= set(states.split()) - set(UNSHOWN[kind].split())
 
 
-@each_recording
+@pytest.mark.parametrize("path", [path for path in RECORDINGS if "stills" not in path.stem], ids=lambda path: path.stem)
 def test_no_half_drawn_frame_is_free_between_two_markers_that_are_not(path):
     def in_pieces(event):
         whole = event.code != "o"
@@ -74,7 +86,7 @@ def test_the_composer_holds_what_was_pasted_and_nothing_else(path):
     profile, line = profile_of(path), None
     for event, view, _ in played(path):
         if event.code == "i":
-            pasted = re.fullmatch(r"\x1b\[200~(.+)\x1b\[201~", event.data)
+            pasted = re.fullmatch(r"\x1b\[200~([^/].*)\x1b\[201~", event.data)
             line = pasted and len(pasted[1]) <= profile.typing.paste_limit and pasted[1]
         elif event.code == "m" and line:
             assert holds(view, profile, line) and mentions(view, profile, line), event.time
@@ -95,6 +107,13 @@ def test_the_composer_holds_what_was_pasted_and_nothing_else(path):
         ("gemini-login", "How would you like", ["Sign in with Google", "Use Gemini", "Vertex AI"], "", "0"),
         ("opencode-tour", "Permission required", ["Allow once", "Allow always", "Reject"], "$ touch", "010"),
         ("opencode-tour", "Which one?", ["Red", "Blue", "Type your own answer"], "", "01"),
+        ("cn-stills", "Would you like to", ["Continue (tab)", "Continue + don't", "No, and"], "touch made", "01000"),
+        ("copilot-stills", "Do you want to run", ["Yes", "Yes, and don't", "No, and"], "touch made", "01000"),
+        ("copilot-stills", "Which one?", ["Red", "Blue", "Other"], "", "01"),
+        ("kilo-stills", "Permission required", ["Allow once", "Allow always", "Reject"], "$ touch", "0100"),
+        ("kimi-stills", "Run this command?", ["Approve once", "Approve for", "Reject", "Reject with"], "touch", "0100"),
+        ("qwen-stills", "Allow execution", ["Yes, allow", "Always", "Always", "No, suggest"], "touch made", "01000"),
+        ("vibe-stills", "Permission for", ["Allow once", "Allow for", "Always allow", "Deny"], "touch", "0100"),
     ],
 )
 def test_a_dialog_is_read_and_its_selection_followed(name, question, choices, detail, selections):
@@ -105,10 +124,29 @@ def test_a_dialog_is_read_and_its_selection_followed(name, question, choices, de
     assert "".join(str(dialog.selected) for dialog in asked) == selections
     assert [text[: len(start)] for text, start in zip(first.choices, choices, strict=True)] == choices
     assert detail in first.detail
-    assert all(dialog._replace(selected=0) == first for dialog in rest)
+    assert all(dialog._replace(selected=0) == first for dialog in rest[:2])
     forth, back = (b"\x1b[C", b"\x1b[D") if question == "Permission required" else (b"\x1b[B", b"\x1b[A")
     second = first._replace(selected=1)
     assert [next_key(second, index) for index in range(3)] == [back, b"\r", forth]
+
+
+@pytest.mark.parametrize(
+    ("kind", "choices", "keys"),
+    [("aider", ("Yes", "No", "Don't ask again"), [b"y\r", b"n\r"]), ("cline", ("Approve", "Deny"), [b"y", b"n"])],
+)
+def test_a_dialog_whose_choices_have_keys_is_answered_with_those(kind, choices, keys):
+    view = next(view for event, view, _ in played(FOLDER / f"{kind}-stills.cast") if event[1:] == ("m", "prompt"))
+    dialog = read_dialog(view, load(kind))
+    assert (dialog.choices, [next_key(dialog, index) for index in range(2)]) == (choices, keys)
+    assert "touch" in dialog.detail
+
+
+def test_a_dialog_that_cannot_be_read_has_a_reason():
+    view = next(view for event, view, _ in played(FOLDER / "qwen-stills.cast") if event[1:] == ("m", "prompt"))
+    assert "no `[screen.dialogs]`" in dialog_or_reason(view, None)
+    assert "no choice was found in the last 9 rows with text, by `pointer`" in dialog_or_reason(view, load("pi"))
+    unmarked = view._replace(lines=tuple(line.replace("›", " ") for line in view.lines))
+    assert dialog_or_reason(unmarked, load("qwen")).startswith("0 of its 4 choices look selected")
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -12,8 +12,10 @@ from tests.support.team import until
 # The stand-in ignores an answer in its dialog's first instant: that is the window which docs/guarantees.md states.
 NEEDS_APPROVAL = {"standin": "{ask 0.1}", "codex": "{ask}"}
 DIALOG = r"Do you want to proceed|Would you like to run|Allow execution of|Permission required"
-MENU = r"(?i)select (a )?model"
-MENU_COMMAND = {"opencode": "/models"}
+DIALOG += r"|[Rr]un this command\?|Permission for the|Approve tool call|like to continue\?|\[Yes\]:\Z"
+MENU = r"(?i)select (a )?(model|theme)|Enter to select|Esc to close"
+MENU_COMMAND = {"opencode": "/models", "kilo": "/models"}
+REFUSALS = {"aider": ["n\r"], "kilo": ["\x1b", "\r"]}  # where Esc alone does not close a permission dialog
 LETTERS = "αβγδεζηθλμξπστφψω"  # no dialog takes these for a choice
 THINK_TIME = 0.6
 NEW_COMMAND = {"claude": "/clear", "codex": "/new", "gemini": "/clear", "opencode": "/new"}
@@ -24,10 +26,12 @@ TOKEN = r"<m\d+>"
 class User:
     def __init__(self, race) -> None:
         self.race, self.agent, self.terminal = race, race.agent, race.agent.terminal
-        self.chance = random.Random(f"{race.seed} user")
+        self.chance, self.profile = random.Random(f"{race.seed} user"), profile.load(race.kind)
 
     def work(self) -> None:
         habits = {self.draft: 6, self.dialog: 20, self.menu: 2, self.escape: 4, self.resize: 3, self.compact: 0.5}
+        if not self.profile.typing.compact:  # nor has it a menu
+            del habits[self.compact], habits[self.menu]
         if self.race.kind in NEW_COMMAND:
             habits[self.start_afresh] = 1.5
         while not self.race.over.wait(self.chance.uniform(0.4, 1.6)):
@@ -74,13 +78,13 @@ class User:
             self.race.fault("dialogs answered", text)
 
     def menu(self) -> None:
-        self.terminal.type(MENU_COMMAND.get(self.race.kind, "/model"), 0.03)
+        self.terminal.type(MENU_COMMAND.get(self.race.kind, self.profile.typing.menu), 0.03)
         self.submit_at_rest()
         self.race.counts["menus"] += self.keep_open(MENU, 5)
 
     def escape(self) -> None:
         if self.agent.status().state == "working":
-            self.terminal.type("".join(profile.load(self.race.kind).typing.interrupt), 0.15)
+            self.terminal.type("".join(self.profile.typing.interrupt), 0.15)
             self.race.counts["escapes"] += 1
             time.sleep(1.2)
             self.tidy()
@@ -90,7 +94,7 @@ class User:
         self.race.counts["resizes"] += 1
 
     def compact(self) -> None:
-        self.terminal.type(profile.load(self.race.kind).typing.compact, 0.03)
+        self.terminal.type(self.profile.typing.compact, 0.03)
         self.submit_at_rest()
         self.race.counts["compactions"] += self.soon(lambda: self.agent.status().state == "compacting", 2)
         self.agent.wait(lambda: self.agent.status().state != "compacting")
@@ -130,12 +134,17 @@ class User:
             return False
         time.sleep(self.chance.uniform(0.3, 1))
         if self.soon(is_open, 1):
-            self.terminal.type("\x1b")
+            self.refuse()
         else:
             self.race.fault("dialogs answered", f"{pattern} closed by itself\n{self.terminal.text()}")
-        time.sleep(1.2)
         self.tidy()
         return True
+
+    def refuse(self) -> None:
+        asks_permission = re.search(DIALOG, self.terminal.text().rstrip())
+        for keys in REFUSALS.get(self.race.kind, ["\x1b"]) if asks_permission else ["\x1b"]:
+            self.terminal.type(keys)
+            time.sleep(1.2)
 
     @property
     def reach(self) -> int:
@@ -155,10 +164,10 @@ class User:
         for _ in range(200):
             now = self.agent.status()
             if now.state == "prompt":
-                self.terminal.type("\x1b")
-                time.sleep(1.2)
+                self.refuse()
             elif now.draft and not self.soon(lambda: not self.agent.status().draft, 0.3):
-                self.terminal.type("\x7f" * 60, 0.001)
+                rules = self.profile.typing  # with no pastes, an agent takes a run of keys for text
+                self.terminal.type("\x7f" * 60 if rules.bracketed_paste else rules.erase, 0.001)
             else:
                 return
 
