@@ -80,6 +80,8 @@ RIGHTS = {
     "config get": LOCAL,
     "config path": LOCAL,
     "config set": NOT_AGENTS,
+    "profile check": USER,
+    "profile new": USER,
     "profile test": LOCAL,
     "setup": NOT_AGENTS,
 }

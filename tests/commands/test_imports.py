@@ -7,7 +7,7 @@ ROOT = Path(__file__).parents[2]
 # A package may import only from later rows. The modules that lie loose in supervisor/ are the row `*`.
 LAYERS = [
     {"cli"},
-    {"mcp", "doctor", "demo", "setup"},
+    {"mcp", "doctor", "demo", "setup", "conformance"},
     {"team"},
     {"run"},
     {"requests", "launch", "keyboard"},

@@ -11,10 +11,13 @@ from rsup.config import paths, screen_rules
 from rsup.config.profile import load
 from rsup.supervisor.cli.profile import profile
 from rsup.supervisor.errors import RsupError
+from rsup.supervisor.launch.plan import prepare
+from rsup.supervisor.state.dialog import read_dialog
+from rsup.vt.emulator import Emulator
 
 PAGE = (Path(__file__).parents[2] / "docs" / "profiles.md").read_text()
-OVERRIDE, HELPER = re.findall(r"```toml\n(.*?)```", PAGE, re.S)
-SCREEN = re.findall(r"```text\n(.*?)```", PAGE, re.S)[0]
+HELPER, OVERRIDE = re.findall(r"```toml\n(.*?)```", PAGE, re.S)
+SCREEN, DIALOG = re.findall(r"```text\n(.*?)```", PAGE, re.S)[:2]
 READY = SCREEN.replace("busy", "ready")
 
 
@@ -47,10 +50,22 @@ def test_the_worked_example_reads_its_agent(folder):
         (READY.replace("Ask me anything", " " * 15), 6, "idle+draft"),
         (READY.replace("* Thinking", "Error"), 5, "failed"),
         (READY.replace("* Thinking", "busy; enter to confirm"), 5, "idle"),
-        ("Delete it?\n\n> Yes\nenter to confirm", 1, "prompt"),
+        (DIALOG, 1, "prompt"),
         (SCREEN.replace("busy", "resting"), 5, "unknown"),
     )
     assert (result.exit_code, result.stdout) == (0, "9 of 9 markers right\n")
+
+
+def test_the_worked_example_reads_its_dialog_and_adds_to_the_launch(folder):
+    emulator = Emulator(12, 40)
+    emulator.scan(DIALOG.replace("\n", "\r\n").encode())
+    emulator.catch_up()
+    assert read_dialog(emulator.view(), load("helper"))[:4] == ("Run this command?", ("Yes", "No"), 0, "rm old.txt")
+
+    argv = prepare(
+        load("helper"), ["helper", "--extra-prompt", "Mine."], {}, folder, "hp1", paths.PeerFiles(folder)
+    ).argv
+    assert "--allow=rsup peers" in argv and argv[-1].startswith("--extra-prompt=Mine.\n\nYou are hp1")
 
 
 def test_a_mismatch_is_printed_with_its_evidence(folder):
