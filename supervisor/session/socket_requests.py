@@ -115,13 +115,15 @@ class Actions:
         }
 
     async def answer(self, call: Call, *, choice: str, dialog: str | None = None) -> Json:
-        call.require_user("answering a dialog")
+        call.require("answer")
         return await self._dialogs.answer(choice, dialog)
 
     async def send(self, call: Call, *, text: str, sender: str = peers.USER) -> Json:
         if door := identity.door_of(call.pid):
             guards.check_may_send_raw(settings.load().limits)
-            sender = door.parent.name if sender == peers.USER else sender
+            claimed = await self._store.call(peers.find, sender)
+            if not claimed or claimed.supervisor_pid != call.pid:  # only a supervisor speaks for another
+                sender = door.parent.name
         text = text.replace("\r\n", "\n").rstrip("\n")
         if not text.strip() or len(text) > LONGEST_RAW or CONTROLS.search(text):
             raise UsageError(f"raw input must be 1 to {LONGEST_RAW} characters of text, with no control characters")
@@ -133,7 +135,7 @@ class Actions:
         return {}
 
     async def stop(self, call: Call) -> None:
-        call.require_user("stopping an agent")
+        call.require("stop")
         agent = self._agent
         for number in (signal.SIGTERM, signal.SIGCONT):
             agent.signal(number)
@@ -152,7 +154,7 @@ class Actions:
         tty: str = "",
         settings: tuple[Any, ...] = (),
     ) -> None:
-        call.require_user("attaching")
+        call.require("attach")
         if len(size) != 4 or not all(0 <= side <= 0xFFFF for side in size):
             raise UsageError("malformed request: `size` is rows, columns, and both in pixels")
         await call.answer({"ok": True})

@@ -9,7 +9,7 @@ import trio
 
 from rsup.config.paths import PeerFiles
 from rsup.config.schema import ConfigError
-from rsup.supervisor import identity, system
+from rsup.supervisor import authority, identity, system
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.requests.table import checked_arguments
 from rsup.supervisor.runtime.faults import Faults, describe
@@ -50,9 +50,10 @@ class Call:
                 except BlockingIOError:
                     await trio.lowlevel.wait_writable(self.connection)
 
-    def require_user(self, deed: str) -> None:
+    def require(self, deed: str) -> None:
+        """Refuse an agent, unless that row of `authority.RIGHTS` lists agents."""
         if identity.door_of(self.pid):
-            raise RsupError(f"{deed} is for the user alone, and this request comes from an agent")
+            authority.require("agent", "an agent", deed)
 
 
 Request = Callable[..., Awaitable[Json | None]]  # takes the Call, and its arguments by keyword; None if it has answered
