@@ -22,7 +22,7 @@ from rsup.supervisor.requests.context import Context
 from rsup.supervisor.session import order as orders
 from rsup.supervisor.store import peers
 from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.team import approval, cleaning, file, members, starting, template
+from rsup.supervisor.team import approval, cleaning, far, file, members, starting, template
 from rsup.supervisor.team.starting import Preparation
 from rsup.supervisor.wire.lines import Json
 
@@ -54,7 +54,8 @@ def init() -> None:
 @fresh_option
 @patience_option
 @json_option
-def up(names: tuple[str, ...], yes: bool, fresh: bool, timeout: float, as_json: bool) -> None:
+@click.option("--member", hidden=True, help="One agent of another machine's team, which that machine's rsup gives.")
+def up(names: tuple[str, ...], yes: bool, fresh: bool, timeout: float, as_json: bool, member: str | None) -> None:
     """Start the agents of rsup.toml that are not running, detached. Those that ran before resume their conversations.
 
     It returns when each is ready or needs you, and exits 1 if any failed.
@@ -65,12 +66,22 @@ def up(names: tuple[str, ...], yes: bool, fresh: bool, timeout: float, as_json: 
     """
     user = caller()
     with user.acting("up") as context:
-        team = file.load(file.root_for(Path(context.cwd)))
-        chosen = team.only(names)
-        approval.require(context.store, team, chosen, partial(_confirm, yes))
-    prepare = partial(members.prepare, user.roster, team.root, fresh=fresh, go_on=True)
-    with starting.one_at_a_time(user.roster, team.root, partial(say, err=True)):
-        _start(user.roster, {member.name: partial(prepare, member) for member in chosen}, timeout, as_json)
+        root, agents = far.take(user.roster, member, fresh) if member else _chosen(context, names, yes, fresh, timeout)
+    with starting.one_at_a_time(user.roster, root, partial(say, err=True)):
+        _start(user.roster, agents, timeout, as_json)
+
+
+def _chosen(
+    context: Context, names: tuple[str, ...], yes: bool, fresh: bool, timeout: float
+) -> tuple[Path, dict[str, Preparation]]:
+    """The team's root, and how each of the named agents is started."""
+    store, team = context.store, file.load(file.root_for(Path(context.cwd)))
+    chosen = team.only(names)
+    approval.require(store, team, chosen, partial(_confirm, yes))
+    far.share_channel(store, team.root, chosen)
+    here = partial(members.prepare, store.roster, team.root, fresh=fresh, go_on=True)
+    there = partial(far.start, store.roster, team.root, fresh=fresh, go_on=True, timeout=timeout)
+    return team.root, {each.name: partial(there, each) if each.host else partial(here, each) for each in chosen}
 
 
 @click.command()
@@ -87,7 +98,8 @@ def down(clean: bool, as_json: bool) -> None:
     with user.acting("down") as context:
         store, root = context.store, file.root_for(Path(context.cwd))
         with starting.one_at_a_time(user.roster, root, partial(say, err=True)):
-            chosen = [peers.as_seen_by(store, peer, context.caller) for peer in members.running(store, root)]
+            running = [*members.running(store, root), *far.running(store, root)]
+            chosen = [peers.as_seen_by(store, peer, context.caller) for peer in running]
             lifecycle.end(chosen)
             os.chdir(root)  # this may run in a worktree that is about to go
             worktrees = list(cleaning.clean(root, roll.running(store))) if clean else []
@@ -118,19 +130,24 @@ def restart(
     user = caller()
     with user.acting("restart") as context:
         chosen = lifecycle.choose(context, names, everyone, channel, running=True)
-        agents = {peer.name: _next_start(context, peer, yes, fresh) for peer in chosen}
+        agents = {peer.name: _next_start(context, peer, yes, fresh, timeout) for peer in chosen}
     if not chosen:
         say("No agent is running.", err=True)
-    lifecycle.end([peer for peer in chosen if peer.running])
+    lifecycle.end([peer for peer in chosen if peer.takes_turns])
     _start(user.roster, agents, timeout, as_json)
 
 
-def _next_start(context: Context, peer: Peer, yes: bool, fresh: bool) -> Preparation:
+def _next_start(context: Context, peer: Peer, yes: bool, fresh: bool, timeout: float) -> Preparation:
     """Whatever can be checked is checked now, so that an agent is not stopped for a start that must fail."""
     roster, name = context.store.roster, peers.get(context.store, peer.id).name
+    if peer.host:
+        if not (found := far.member_of(context.store, Path(context.cwd), peer)):
+            return partial(far.restart, roster, peer, fresh=fresh, timeout=timeout)
+        approval.require(context.store, found[0], [found[1]], partial(_confirm, yes))
+        return partial(far.start, roster, found[0].root, found[1], fresh=fresh, go_on=False, timeout=timeout)
     team = file.load(Path(peer.team)) if peer.team and Path(peer.team, TEAM_FILE).exists() else None
     try:
-        if team and (member := team.members.get(name)):
+        if team and (member := team.members.get(name)) and not member.host:
             orders.require_runnable(member.argv[0], peer.cwd if os.path.isdir(peer.cwd) else str(team.root))
             approval.require(context.store, team, [member], partial(_confirm, yes))
             return partial(members.prepare, roster, team.root, member, fresh=fresh)

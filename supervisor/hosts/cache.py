@@ -66,7 +66,7 @@ def _channel(host: Host, channel: str) -> str:
     Otherwise a host has no say in which of this machine's channels its peers are.
     """
     own = channel.removeprefix(f"{host.known_as}:")
-    if own != channel and own in host.channels:
+    if own != channel and own in host.channels.values():
         return own
     # A name that two of its projects use is shown to agents with its channel, where nothing may look like a sender.
     return f"{host.name}:{ODD.sub('_', channel)}"

@@ -49,7 +49,7 @@ def add(store: Store, name: str, destination: str | None, known_as: str | None, 
     destination = destination or (old and old.destination) or name
     known_as = valid_name(known_as or (old.known_as if old else own_name()))
     host = Host(valid_name(name), "", known_as, destination, program or _find_rsup(destination))
-    host = host._replace(channels=old.channels if old else ())
+    host = host._replace(channels=old.channels if old else {})
     try:
         host = host._replace(machine=check(store, host))
     except RsupError as error:

@@ -20,7 +20,17 @@ USAGE_ERROR, NOT_FOUND = 2, 127  # the exit statuses of an rsup with no `link`, 
 # A config that was written for logging in may run a command, or forward ports that a login already holds.
 ALWAYS = ("-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes", "-o", "ConnectTimeout=10")
 # It lends the far side no agent and no display. It uses a shared connection, but never owns one that others need.
-NO_TERMINAL = ("-T", "-a", "-x", "-o", "ControlMaster=no", "-o", "PermitLocalCommand=no")
+NO_TERMINAL = (
+    "-T",
+    "-a",
+    "-x",
+    "-o",
+    "ControlMaster=no",
+    "-o",
+    "PermitLocalCommand=no",
+    "-o",
+    "ServerAliveInterval=15",
+)
 # What ssh adds after a jump host or a ProxyCommand has given the cause.
 AFTERMATH = re.compile(r"kex_exchange_identification|Connection closed by UNKNOWN|stdio forwarding failed")
 NO_SSH = "there is no ssh command on this machine; install OpenSSH"

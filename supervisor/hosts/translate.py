@@ -1,12 +1,15 @@
 """Makes what one machine asks or answers fit for the other: its shape checked, its times and names translated."""
 
+import re
 from collections.abc import Callable
 from enum import Enum
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 from rsup.supervisor.hosts.records import LARGEST_NUMBER
+from rsup.vt.text import printable
 
+SGR = re.compile(r"(\x1b\[[0-9;:]*m)")
 TIMES = ("since", "at", "started_at", "ended_at", "not_before")
 NAMES = ("name", "to")
 
@@ -37,7 +40,9 @@ def shifted(value: Any, seconds: float) -> Any:
 
 
 def under(host: str, value: Any) -> Any:
-    """With every peer's name as an address on `host`."""
+    """With every peer's name as an address on `host`. An answer that is one text is a screen, and keeps only SGR."""
+    if isinstance(value, str):
+        return "".join(part if SGR.fullmatch(part) else printable(part, keep_lines=True) for part in SGR.split(value))
     return _mapped(value, NAMES, lambda name: f"{host}:{name}")
 
 

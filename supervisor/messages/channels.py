@@ -1,6 +1,7 @@
 """What each folder's channel is called. Two folders never share a name by accident: `api`, then `work/api`.
 
-A folder keeps its channel's name for as long as one of its peers has a name. `--channel` may join any channel.
+A folder keeps its channel's name for as long as one of its peers has a name, or its team has a host.
+`--channel` may join any channel.
 """
 
 from contextlib import suppress
@@ -9,7 +10,7 @@ from typing import TypedDict
 
 from rsup.config import paths, projects
 from rsup.supervisor.errors import StoreError
-from rsup.supervisor.store import peers
+from rsup.supervisor.store import hosts, peers
 from rsup.supervisor.store.db import Store
 
 
@@ -33,7 +34,7 @@ def place(store: Store, cwd: str, channel: str | None = None) -> Place:
 
 def _names_in_use(store: Store) -> dict[str, str]:
     """By folder. The first to use a name keeps it."""
-    in_use: dict[str, str] = {}
+    in_use = {home: channel for host in hosts.every(store) for home, channel in host.channels.items()}
     for peer in sorted(peers.named(store), key=lambda peer: peer.started_at):
         home = peer.home or peer.project
         if in_use.get(home) == peer.channel or peer.channel not in _choices(home):

@@ -6,10 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import links
@@ -29,16 +29,24 @@ class Ran(TypedDict):
     errors: str
 
 
+def run_there(context: Context, host: str, words: Sequence[str]) -> Ran:
+    """Run `rsup WORDS` on that host."""
+    [ran] = forward.stream(context, host, run_command, {"words": tuple(words)})
+    return cast(Ran, ran)
+
+
+def failure(host: str, ran: Ran) -> RsupError:
+    error = RsupError(f"on {host}: {ran['errors'].strip().removeprefix('rsup: ')}")
+    error.exit_code = ran["status"] if 0 < ran["status"] < 256 else 1
+    return error
+
+
 def output_of(context: Context, host: str, words: Sequence[str], say: Callable[[str], None] | None = None) -> str:
-    """Run `rsup WORDS` on that host. `say` gets its warnings."""
-    ran = forward.call(context, host, run_command, words=tuple(words))
-    errors = ran["errors"].strip()
-    if ran["status"]:
-        error = RsupError(f"on {host}: {errors.removeprefix('rsup: ')}")
-        error.exit_code = ran["status"] if 0 < ran["status"] < 256 else 1
-        raise error
-    if errors and say:
-        say(errors)
+    """Of a command that must succeed. `say` gets its warnings."""
+    if (ran := run_there(context, host, words))["status"]:
+        raise failure(host, ran)
+    if say and ran["errors"].strip():
+        say(ran["errors"].strip())
     return ran["output"]
 
 
@@ -65,8 +73,8 @@ def await_listing(store: Store, host: str, is_it: Callable[[Peer], bool]) -> Pee
     return found
 
 
-def run_command(context: Context, *, words: tuple[str, ...]) -> Ran:
-    """The far side of `output_of`."""
+def run_command(context: Context, *, words: tuple[str, ...]) -> Iterator[Ran]:
+    """The far side of `run_there`. As a stream of one item, it may take any time, as a worktree's set-up does."""
     done = subprocess.run(
         [sys.executable, "-P", "-m", "rsup.supervisor.cli", "--db", context.store.roster.store, *words],
         env=_login_environment(),
@@ -75,7 +83,7 @@ def run_command(context: Context, *, words: tuple[str, ...]) -> Ran:
         text=True,
         errors="replace",
     )
-    return Ran(status=done.returncode, output=done.stdout, errors=done.stderr)
+    yield Ran(status=done.returncode, output=done.stdout, errors=done.stderr)
 
 
 def _login_environment() -> dict[str, str]:

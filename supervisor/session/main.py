@@ -27,7 +27,7 @@ from rsup.supervisor.runtime.async_store import AsyncStore
 from rsup.supervisor.runtime.faults import Faults
 from rsup.supervisor.runtime.own_peer import OwnPeer
 from rsup.supervisor.runtime.passes import Passes
-from rsup.supervisor.session import ending, events
+from rsup.supervisor.session import ending, events, hosts
 from rsup.supervisor.session.alerts import Alerts
 from rsup.supervisor.session.attachment import Attachment
 from rsup.supervisor.session.boot import Booted
@@ -74,6 +74,7 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
     conditions = Conditions(me.id, store, faults)
     scheduler = Scheduler(me, attempts, conditions, standing, store, monitor, faults)
     sent_mail = Passes("telling of mail that waits", faults, partial(reminders.tell_of_sent_mail, me.id, store))
+    links = Passes("keeping links to other machines", faults, partial(hosts.renew_links, store))
     dialogs = Dialogs(monitor, keys, output.to_agent)
 
     peer_line = PeerLine(settings.run, me, store, output, monitor, keys, faults)
@@ -93,7 +94,9 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
         "detaching": attachment.follow_departures,
         "serving the socket": socket_server.run,
         "serving the door": door_server.run,
-        "the bell": partial(_answer, listeners.bell, scheduler.wake, sent_mail.wake, socket_server.rebind_if_deleted),
+        "the bell": partial(
+            _answer, listeners.bell, scheduler.wake, sent_mail.wake, links.wake, socket_server.rebind_if_deleted
+        ),
         "signals": partial(_end_on_signal, agent),
         "showing faults": alerts.tell_of_faults,
     }
@@ -101,6 +104,7 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
         "scheduling": scheduler.run,
         "watching other peers": conditions.run,
         "erasing late pastes": partial(erase.erase_strays, composer),
+        "linking to other machines": links.run,
         "reminding the sender": sent_mail.run,
         "reminding the user": partial(
             reminders.tell_of_draft, me, settings.delivery.tell_user_after, scheduler, monitor, output

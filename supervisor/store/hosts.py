@@ -1,6 +1,7 @@
 """Other machines, the cached rows of their peers, and the mail that crosses to them."""
 
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from rsup.supervisor.errors import RsupError
@@ -18,7 +19,7 @@ class Host(NamedTuple):
     known_as: str  # what it calls this machine
     destination: str | None = None  # what ssh is given; None for a machine that dials this one
     program: str = ""  # the path of its rsup
-    channels: tuple[str, ...] = ()  # of this machine's teams that have members there
+    channels: Mapping[str, str] = {}  # of this machine's teams that have members there, by their folders
 
 
 def own_machine(store: Store) -> str:
@@ -26,11 +27,11 @@ def own_machine(store: Store) -> str:
 
 
 def every(store: Store) -> list[Host]:
-    return [host._replace(channels=tuple(host.channels)) for host in store.select(Host, "hosts ORDER BY name")]
+    return store.select(Host, "hosts ORDER BY name")
 
 
 def get(store: Store, name: str) -> Host | None:
-    return next((host for host in every(store) if host.name == name), None)
+    return next(iter(store.select(Host, "hosts WHERE name = ?", name)), None)
 
 
 def require(store: Store, name: str) -> Host:

@@ -26,7 +26,8 @@ def require(store: Store, team: Team, chosen: Sequence[Member], confirm: Callabl
 
 def _commands(member: Member) -> Commands:
     """All that decides what runs."""
-    return {"command": shlex.join(member.argv), "setup": member.setup}
+    place = {key: value for key, value in (("host", member.host), ("cwd", member.cwd)) if value}
+    return {"command": shlex.join(member.argv), "setup": member.setup, **place}
 
 
 def _difference(name: str, before: Commands, now: Commands) -> list[str]:

@@ -30,6 +30,8 @@ class Entry(NamedTuple):
     worktree: Any = False  # true, or a branch's name
     setup: str = ""
     prompt: str = ""
+    host: str = ""
+    cwd: str = ""
 
 
 class Document(NamedTuple):
@@ -46,6 +48,8 @@ class Member(NamedTuple):
     branch: str | None  # of its worktree; None to work in the project's root
     setup: str
     prompt: str
+    host: str | None = None
+    cwd: str = ""  # within the root or its worktree; on a host, within the home folder there
 
 
 class Team(NamedTuple):
@@ -75,6 +79,10 @@ def load(root: Path) -> Team:
     entries = schema.build(Document, table, path).agents if table else {}
     if not entries:
         raise ConfigError(f"{path}: it has no agent; give each a table such as [agents.coder], with a `command`")
+    return check(root, entries, path)
+
+
+def check(root: Path, entries: dict[str, Entry], source: object) -> Team:
     members: dict[str, Member] = {}
     for name, entry in entries.items():
         try:
@@ -82,7 +90,7 @@ def load(root: Path) -> Team:
             _check_beside(member, members)
         except _Mistake as mistake:
             key = ".".join(filter(None, ("agents", name, mistake.key)))
-            raise ConfigError(f"{path}: `{key}`: {mistake}") from None
+            raise ConfigError(f"{source}: `{key}`: {mistake}") from None
         members[member.name] = member
     return Team(root, members)
 
@@ -113,13 +121,29 @@ def _member(root: Path, name: str, entry: Entry) -> Member:
         if entry.prompt.strip():
             guards.check_body(entry.prompt.encode())
     kinds = paths.profile_files()
-    if entry.kind and entry.kind.lower() not in kinds:
+    if entry.kind and entry.kind.lower() not in kinds and not entry.host:
         raise _Mistake("kind", f"no profile for {entry.kind}; there are: {', '.join(kinds)}")
-    branch = _branch(root, name, entry.worktree)
+    branch = _branch(None if entry.host else root, name, entry.worktree)
     if entry.setup and not branch:
         raise _Mistake("setup", "it runs in a new worktree, so this agent needs `worktree = true`")
-    argv = _argv(entry.command)
-    return Member(name, argv, entry.kind.lower() or None, role, branch, entry.setup, entry.prompt.strip())
+    argv, cwd = _argv(entry.command), entry.cwd
+    if not entry.host:  # or else its own machine judges these
+        argv, cwd = (os.path.expanduser(argv[0]), *argv[1:]), os.path.expanduser(cwd)
+        if branch and os.path.normpath(cwd).startswith(("/", "..")):
+            raise _Mistake("cwd", "with a worktree, it must be a relative path within that worktree")
+        if not branch and not (root / cwd).is_dir():
+            raise _Mistake("cwd", f"there is no folder {root / cwd}")
+    return Member(
+        name=name,
+        argv=argv,
+        kind=entry.kind.lower() or None,
+        role=role,
+        branch=branch,
+        setup=entry.setup,
+        prompt=entry.prompt.strip(),
+        host=entry.host.lower() or None,
+        cwd=cwd,
+    )
 
 
 def _argv(command: object) -> tuple[str, ...]:
@@ -133,7 +157,7 @@ def _argv(command: object) -> tuple[str, ...]:
         raise _Mistake("command", "it names no program")
     if re.match(r"\w+=", words[0]):
         raise _Mistake("command", "to set a variable, start it with `env`, as in: env DEBUG=1 NAME")
-    return (os.path.expanduser(words[0]), *words[1:])
+    return tuple(words)
 
 
 def _split(command: str) -> list[str]:
@@ -147,11 +171,14 @@ def _split(command: str) -> list[str]:
     return shlex.split(command)
 
 
-def _branch(root: Path, name: str, worktree: object) -> str | None:
+def _branch(root: Path | None, name: str, worktree: object) -> str | None:
+    """`root` is None for a repository on another machine."""
     if worktree is False:
         return None
     if worktree is not True and (not isinstance(worktree, str) or worktree.lower() in ("true", "false")):
         raise _Mistake("worktree", "it must be true or false, with no quotes, or a branch's name in quotes")
+    if not root:
+        return worktrees.own_branch(name) if worktree is True else worktree
     with _about("worktree"):
         worktrees.require_repository(root)
         return worktrees.own_branch(name) if worktree is True else worktrees.valid_branch(root, worktree)
@@ -161,5 +188,5 @@ def _check_beside(member: Member, earlier: dict[str, Member]) -> None:
     if member.name in earlier:
         raise _Mistake("", f"there is already an agent {member.name}, and letter case does not count")
     for other in earlier.values():
-        if member.branch and member.branch == other.branch and member.setup != other.setup:
+        if member.branch and (member.branch, member.host) == (other.branch, other.host) and member.setup != other.setup:
             raise _Mistake("setup", f"it must be the same as {other.name}'s, since the two share a worktree")

@@ -1,5 +1,6 @@
 """From an entry of the team file to the order that starts it: afresh, or with the conversation that it had."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -23,7 +24,13 @@ def running(store: Store, root: Path) -> list[Peer]:
 
 
 def prepare(
-    roster: Roster, root: Path, member: Member, say: Callable[[str], None], fresh: bool = False, go_on: bool = False
+    roster: Roster,
+    root: Path,
+    member: Member,
+    say: Callable[[str], None],
+    fresh: bool = False,
+    go_on: bool = False,
+    channel: str | None = None,
 ) -> Order | Peer:
     """The agent itself if it is running. With `go_on`, one whose turn was cut off is told to finish it."""
     with Store(roster) as store:
@@ -39,7 +46,8 @@ def prepare(
     if member.branch:
         folder = worktrees.provide(root, member.branch, say, for_team=True)
         worktrees.set_up(folder, member.setup, say)
-    order = Order(roster, member.argv, str(folder), member.name, member.kind, role=member.role, team=str(root))
+    cwd = os.path.realpath(folder / member.cwd)
+    order = Order(roster, member.argv, cwd, member.name, member.kind, channel, role=member.role, team=str(root))
     has_history = earlier and (earlier.conversation or last_turns)
     if fresh or not earlier or not has_history or not _can_go_on(earlier, order):
         return order._replace(prompt=member.prompt)
@@ -63,4 +71,4 @@ def _can_go_on(earlier: Peer, order: Order) -> bool:
         return False
     before = orders.to_resume(order.roster, earlier)
     kinds = {orders.kind_of(each, orders.profile_of(each)) for each in (before, order)}
-    return before.cwd == order.cwd and len(kinds) == 1
+    return before.cwd == order.cwd and earlier.is_in(order.channel) and len(kinds) == 1

@@ -20,8 +20,9 @@ from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.team import side_by_side
 from rsup.supervisor.wire.lines import Json
 
-# Makes ready what an agent needs, telling its argument of slow steps. Returns the order, or the agent if it runs.
-Preparation = Callable[[Callable[[str], None]], Order | Peer]
+# Makes ready what an agent needs, telling its argument of slow steps. Returns the order, or the agent if it runs,
+# or the whole result if another machine has done the starting.
+Preparation = Callable[[Callable[[str], None]], Order | Peer | Json]
 
 
 def start_all(roster: Roster, agents: Mapping[str, Preparation], timeout: float) -> Iterator[Json]:
@@ -58,6 +59,8 @@ def _start(roster: Roster, name: str, prepare: Preparation, timeout: float, repo
     action = "none"
     try:
         prepared = prepare(say)
+        if isinstance(prepared, dict):
+            return report({"name": name, **prepared})
         if isinstance(prepared, Order):
             action = "resumed" if prepared.resume else "started"
             say(f"{'resuming' if prepared.resume else 'starting'} {shlex.join(prepared.argv)}")

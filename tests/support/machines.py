@@ -62,6 +62,11 @@ class Far(Team):
         self.proxy = _script(root / "proxy", f". {self._way}")
         self.reconnect()
 
+    def log_in_with(self, env):
+        """Have its login shell set these variables."""
+        with self.profile.open("a") as profile:
+            profile.writelines(f"export {key}={shlex.quote(value)}\n" for key, value in env.items())
+
     def reconnect(self):
         self._route(self._sshd)
 

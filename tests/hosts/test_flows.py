@@ -138,3 +138,22 @@ def test_mail_waits_for_a_dead_host_in_both_directions_and_catches_up(machines):
 def test_no_message_is_lost_doubled_or_reordered_by_cuts_and_kills(machines):
     counts = storm.run(machines, messages=60, cuts=3, seed=1, kill_supervisors=False)
     assert counts == {"messages": 60, "ssh killed": 1, "dialling link killed": 1, "answering link killed": 1}
+
+
+def test_a_team_spans_two_machines(machines):
+    laptop, box = machines.laptop, machines.host()
+    planner, coder = StandIn(laptop, "planner", None, laptop.path("log")), StandIn(box, "coder", None, box.path("log"))
+    box.start(detached=True)  # a stranger, in a project of the same name
+    (laptop.project / "rsup.toml").write_text(
+        f'[agents.planner]\ncommand = "{STANDIN} --log {planner.log}"\n'
+        f'[agents.coder]\ncommand = "{STANDIN} --log {coder.log}"\nhost = "box"\ncwd = "~/../project"\n'
+        'role = "Write the code."\nprompt = "{run rsup message @all hello}"\n'
+    )
+    assert [(each["action"], each["outcome"]) for each in laptop.json("up")] == [("started", "ready")] * 2
+    assert planner.wait_prompts(1) == ["[#box:coder] (to all) hello"]
+    [row] = [row for row in laptop.json("peers", "--channel", "project") if row["host"]]
+    assert (row["name"], row["role"], row["cwd"]) == ("box:coder", "Write the code.", f"box:{box.project}")
+    assert list(laptop.json("message", "@all", "--wait", "hi")) == ["planner", "box:coder"]
+
+    assert [each["action"] for each in laptop.json("restart", "coder")] == ["resumed"]
+    assert laptop.json("down")["stopped"] == ["planner", "box:coder"] and box.running() == {"st1"}
