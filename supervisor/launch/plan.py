@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from rsup.config.launch_rules import Addition, Launch, expand
 from rsup.config.paths import PeerFiles, make_private, project_of
 from rsup.config.profile import Profile, read_source
+from rsup.config.projects import root_of
 from rsup.supervisor.launch import arguments as command_line
 from rsup.supervisor.launch import shims
 from rsup.supervisor.launch.arguments import Argument
@@ -95,7 +96,7 @@ def _rsup_script(files: PeerFiles) -> str:
 
 def _placeholders(name: str, role: str | None, cwd: Path, files: PeerFiles) -> dict[str, str]:
     folders = {"launch": files.launch, "door": files.door, "staged": files.staged}
-    folders |= {"cwd": cwd, "project": project_of(cwd)}
+    folders |= {"cwd": cwd, "project": project_of(cwd), "root": root_of(project_of(cwd))}
     texts = {"name": name, "instructions": instructions_for(name, role), "commands": "|".join(ALLOWED_COMMANDS)}
     return {key: str(folder) for key, folder in folders.items()} | texts
 

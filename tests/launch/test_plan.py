@@ -118,10 +118,12 @@ def test_codex_keeps_the_users_instructions_roots_and_path(launch):
 
 
 @pytest.mark.parametrize("trust", ["trusted", "untrusted"])
-def test_a_projects_settings_count_only_if_the_user_trusts_it(launch, tmp_path, trust):
+@pytest.mark.parametrize("root", ["project", "main"])
+def test_a_projects_settings_count_only_if_the_user_trusts_it_or_its_main_worktree(launch, tmp_path, trust, root):
     own = {
-        ".codex/config.toml": f'projects."{tmp_path}/project".trust_level = "{trust}"',
+        ".codex/config.toml": f'projects."{tmp_path}/{root}".trust_level = "{trust}"',
         "project/.codex/config.toml": 'sandbox_workspace_write.writable_roots = ["/theirs"]',
+        "project/.git/commondir": f"../../{root}/.git",
     }
     roots = codex_settings(launch("codex", own=own)[0])["sandbox_workspace_write"]["writable_roots"]
     assert ("/theirs" in roots) == (trust == "trusted")
