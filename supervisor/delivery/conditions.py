@@ -22,8 +22,6 @@ class Conditions:
         self._needed = False
         self._watching = ExitStack()
         self._watch: watch.Watch | None = None
-        self._listening = trio.CancelScope()
-        self._nursery: trio.Nursery | None = None
 
     def follow(self, needed: bool) -> None:
         """Say whether any mail has conditions. While some has, every change in the roster causes a pass."""
@@ -36,15 +34,11 @@ class Conditions:
 
     async def run(self) -> None:
         try:
-            async with trio.open_nursery() as self._nursery:
-                await self._passes.run()
+            await self._passes.run()
         finally:
             self._stop_watching()
 
     async def _pass(self) -> float:
-        assert self._nursery
-        self._listening.cancel()
-        await trio.lowlevel.checkpoint()
         if not self._needed:
             self._stop_watching()
             return math.inf
@@ -52,19 +46,8 @@ class Conditions:
         self._watch.reset()
         watched, changes_at = await self._store.call_apart(_release, self._peer_id)
         reached = await trio.to_thread.run_sync(self._watch.follow, watched)
-        self._listening = trio.CancelScope()
-        self._nursery.start_soon(self._listen, self._listening, self._watch.descriptors())
+        self._passes.descriptors = self._watch.descriptors()
         return min(pause_until(changes_at, time.time()), math.inf if reached else watch.RETRY)
-
-    async def _listen(self, scope: trio.CancelScope, descriptors: list[int]) -> None:
-        async def wake_when_readable(fd: int) -> None:
-            await trio.lowlevel.wait_readable(fd)
-            self._passes.wake()
-
-        with scope:
-            async with trio.open_nursery() as nursery:
-                for fd in descriptors:
-                    nursery.start_soon(wake_when_readable, fd)
 
     def _stop_watching(self) -> None:
         self._watching.close()

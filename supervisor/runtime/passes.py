@@ -1,6 +1,8 @@
 """Work that is done in passes: one when it is woken, and one when the wait that the last pass asked for is over."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+
+import trio
 
 from rsup.supervisor.runtime.faults import RETRY, Faults
 from rsup.supervisor.runtime.signals import Flag, Pulse
@@ -13,6 +15,7 @@ class Passes:
 
     def __init__(self, part: str, faults: Faults, one_pass: Callable[[], Awaitable[float | None]]) -> None:
         self._part, self._faults, self._one_pass = part, faults, one_pass
+        self.descriptors: Sequence[int] = ()  # a pass may name some, of which any wakes the next by being readable
         self._woken, self._ended = Flag(), Pulse()
         self._begun = self._finished = 0
 
@@ -35,7 +38,19 @@ class Passes:
             if pause is not None:
                 self._finished = self._begun
                 self._ended.fire()
-                await self._woken.wait(pause)
+                await self._sleep(pause)
+
+    async def _sleep(self, pause: float) -> None:
+        async def wake_when_readable(fd: int) -> None:
+            await trio.lowlevel.wait_readable(fd)
+            self.wake()
+
+        descriptors, self.descriptors = self.descriptors, ()
+        async with trio.open_nursery() as nursery:
+            for fd in descriptors:
+                nursery.start_soon(wake_when_readable, fd)
+            await self._woken.wait(pause)
+            nursery.cancel_scope.cancel()
 
 
 def pause_until(moment: float | None, now: float) -> float:

@@ -46,7 +46,8 @@ class Deliverer:
         self.faults = Faults()
         monitor = SimpleNamespace(seen=snapshot(State.IDLE))
         turns = SimpleNamespace(carry=lambda messages, text, at: Turn(new_id("turn"), puppet.id, at, at, "completed"))
-        self._attempts = Attempts(routes, None, AsyncStore(puppet.store, self.faults), monitor, turns, self.faults)
+        self.store = AsyncStore(puppet.store, self.faults)
+        self.attempts = Attempts(routes, None, self.store, monitor, turns, self.faults)
 
     def deliver(self, messages, notify=False):
-        return trio.run(self._attempts.deliver, messages, notify)
+        return trio.run(self.attempts.deliver, messages, notify)

@@ -1,0 +1,82 @@
+"""Every claim is settled, whatever a route answers or raises."""
+
+import errno
+
+import pytest
+
+from rsup.supervisor.delivery.route import NotSent, Unknown
+from rsup.supervisor.messages import gate
+from rsup.supervisor.messages.gate import Obstacle
+from tests.support.fake_route import Deliverer, FakeRoute, take
+
+
+def answering(outcome, commits=False):
+    async def act(batch, handover):
+        assert not commits or await handover.commit()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    return act
+
+
+def drain(agent, deliverer, most=20):
+    for _ in range(most):
+        if batch := gate.next_batch(agent.world()):
+            deliverer.deliver(batch)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "commits", "status"),
+    [
+        (NotSent("busy"), False, "queued"),
+        (NotSent("busy"), True, "queued"),
+        (Unknown("unseen"), True, "timed_out"),
+        (ValueError("a bug"), False, "queued"),
+        (ValueError("a bug"), True, "timed_out"),
+    ],
+)
+def test_what_a_route_says_or_raises_becomes_a_status(office, outcome, commits, status):
+    agent = office.agent("cx1")
+    sent, deliverer = office.send("cx1", "hello"), Deliverer(agent, FakeRoute(answering(outcome, commits)))
+    drain(agent, deliverer, most=1)
+    assert office.record(sent).status == status
+    assert ("ValueError: a bug" in deliverer.faults.summary) == isinstance(outcome, Exception)
+
+
+@pytest.mark.parametrize("failure", [ValueError("a bug"), NotSent("not shown", failed=True)])
+def test_one_bad_message_spares_its_batch_and_the_fault_clears(office, failure):
+    async def act(batch, handover):
+        return await (answering(failure) if "bad" in batch.text else take)(batch, handover)
+
+    agent = office.agent("cx1")
+    sent = [office.send("cx1", text) for text in ("one", "bad", "three")]
+    drain(agent, deliverer := Deliverer(agent, FakeRoute(act)))
+    assert [office.record(each).status for each in sent] == ["delivered", "errored", "delivered"]
+    assert not deliverer.faults.summary and sent[1] in office.ok("inbox")
+
+
+def test_a_message_whose_file_cannot_be_written_does_not_block_the_queue(office):
+    agent = office.agent("cx1")
+    blocked, after = office.send("cx1", "two\nlines"), office.send("cx1", "fine")
+    (agent.files.staged / f"{blocked}.txt").mkdir(parents=True)
+    drain(agent, Deliverer(agent, FakeRoute()))
+    assert (office.record(blocked).status, office.record(after).status) == ("errored", "delivered")
+
+
+def test_a_full_disk_is_no_fault_of_the_message(office):
+    agent = office.agent("cx1")
+    sent, deliverer = office.send("cx1", "hi"), Deliverer(agent, FakeRoute(answering(OSError(errno.ENOSPC, "full"))))
+    for _ in range(5):
+        with pytest.raises(OSError, match="full"):
+            drain(agent, deliverer)
+    assert office.record(sent).status == "queued"
+
+
+@pytest.mark.parametrize(("outcome", "second_gets"), [(NotSent("refused"), ["[user] hi"]), (Unknown("unseen"), [])])
+def test_only_not_sent_tries_the_next_route(office, outcome, second_gets):
+    agent, second = office.agent("cx1"), FakeRoute()
+    closed, first = FakeRoute(blocked=Obstacle("closed")), FakeRoute(answering(outcome, commits=True))
+    office.send("cx1", "hi")
+    drain(agent, Deliverer(agent, closed, first, second))
+    assert (closed.texts, first.texts, second.texts) == ([], ["[user] hi"], second_gets)

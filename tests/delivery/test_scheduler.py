@@ -1,0 +1,77 @@
+"""The scheduler delivers whatever else is stuck, and sleeps while nothing can change."""
+
+import threading
+from types import SimpleNamespace
+
+import pytest
+import trio
+
+from rsup.supervisor.delivery import reminders
+from rsup.supervisor.delivery.conditions import Conditions
+from rsup.supervisor.delivery.scheduler import Scheduler
+from rsup.supervisor.messages import watch
+from rsup.supervisor.runtime.own_peer import OwnPeer
+from rsup.supervisor.runtime.signals import Pulse
+from rsup.supervisor.wire import link
+from tests.support.fake_route import Deliverer, FakeRoute
+from tests.support.snapshots import snapshot
+from tests.support.team import PATIENCE
+
+
+class Scheduling:
+    def __init__(self, agent, nursery):
+        self.route, self.changed = FakeRoute(), Pulse()
+        deliverer = Deliverer(agent, self.route)
+        self.store, faults = deliverer.store, deliverer.faults
+        monitor = SimpleNamespace(seen=snapshot("idle"), changed=self.changed, note_mail=lambda waits: None)
+        standing = SimpleNamespace(changed=self.changed, presence=lambda: agent.presence, hold=lambda: None)
+        conditions = Conditions(agent.id, self.store, faults)
+        self.scheduler = Scheduler(
+            OwnPeer(agent.peer), deliverer.attempts, conditions, standing, self.store, monitor, faults
+        )
+        nursery.start_soon(self.scheduler.run)
+        nursery.start_soon(conditions.run)
+
+
+@pytest.fixture(autouse=True)
+def puppets_have_no_socket(monkeypatch):
+    monkeypatch.setattr(watch.Watch, "follow", lambda self, peers: True)
+
+
+async def test_mail_goes_in_while_conditions_and_reminders_wait_for_a_stopped_supervisor(office, nursery, monkeypatch):
+    agent, _ = office.agent("ann"), office.agent("stopped", state="working")
+    office.configure("[delivery]\ntell_sender_after = 0")
+    for number in range(12):
+        agent.send("stopped", f"number {number}")
+    office.send("ann", "later", "--after", "stopped")
+    office.send("ann", "now")
+    answers = threading.Event()
+    monkeypatch.setattr(link, "ask_each", lambda *arguments, **keywords: answers.wait(PATIENCE) and {})
+    scheduling = Scheduling(agent, nursery)
+    nursery.start_soon(reminders.tell_of_sent_mail, agent.id, scheduling.store)
+    try:
+        await scheduling.scheduler.deliver_now(PATIENCE / 2)
+        assert scheduling.route.texts == ["[user] now"]
+    finally:
+        answers.set()
+
+
+async def test_mail_whose_condition_holds_already_is_delivered_before_its_receipt(office, nursery, monkeypatch):
+    monkeypatch.setattr("rsup.supervisor.delivery.scheduler.RELEASE_PATIENCE", PATIENCE)
+    agent, _ = office.agent("ann"), office.agent("bob")
+    office.send("ann", "next", "--after", "bob")
+    scheduling = Scheduling(agent, nursery)
+    await scheduling.scheduler.deliver_now(PATIENCE)
+    assert scheduling.route.texts == ["[user] next"]
+
+
+async def test_a_change_of_state_lets_waiting_mail_in_with_no_ring(office, nursery):
+    agent = office.agent("ann", state="working")
+    sent = office.send("ann", "hello")
+    scheduling = Scheduling(agent, nursery)
+    await scheduling.scheduler.deliver_now(PATIENCE)
+    assert (office.record(sent).status, scheduling.scheduler.due) == ("queued", 1)
+    agent.set("idle")
+    scheduling.changed.fire()
+    with trio.fail_after(PATIENCE):
+        await scheduling.scheduler.changed.until(lambda: scheduling.route.texts)
