@@ -3,6 +3,7 @@
 import os
 import sys
 import zlib
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,14 +43,24 @@ def profile_folders() -> tuple[Path, Path]:
     return Path(__file__).with_name("profiles"), profiles_folder()
 
 
+@cache
+def bundled_files() -> list[Path]:
+    """The bundled profiles and the sources that they name, as they were when this process first looked."""
+    return _files_in(profile_folders()[0])
+
+
 def profile_files() -> dict[str, list[Path]]:
     """Each kind's files: the bundled one first, then the user's."""
     files: dict[str, list[Path]] = {}
-    for folder in profile_folders():
-        for name in sorted(os.listdir(folder)) if folder.is_dir() else ():
-            if name.endswith(".toml") and not name.startswith("."):
-                files.setdefault(name.removesuffix(".toml").lower(), []).append(folder / name)
+    for path in (*bundled_files(), *_files_in(profiles_folder())):
+        if path.name.endswith(".toml"):
+            files.setdefault(path.name.removesuffix(".toml").lower(), []).append(path)
     return files
+
+
+def _files_in(folder: Path) -> list[Path]:
+    names = sorted(os.listdir(folder)) if folder.is_dir() else ()
+    return [folder / name for name in names if not name.startswith(".")]
 
 
 def project_of(folder: Path) -> Path:

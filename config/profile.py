@@ -5,6 +5,8 @@ A file in the user's `profiles/` folder adds a kind, or is laid over the bundled
 
 import re
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from rsup.config import paths, schema
@@ -48,7 +50,7 @@ def load(kind: str) -> Profile:
         raise schema.ConfigError(f"no profile for `{kind}`; there are: {known}")
     table: schema.Table = {}
     for path in files:
-        table = schema.overlay(table, schema.read_table(path))
+        table = schema.overlay(table, schema.parse(_read(path), path))
     loaded = schema.build(Profile, table | {"kind": kind}, files[-1])
     if not loaded.commands:
         raise schema.ConfigError(f"{files[-1]}: `commands` must name at least one program")
@@ -66,8 +68,8 @@ def load(kind: str) -> Profile:
 def read_source(name: str) -> str:
     """A file that lies beside a profile, such as a plugin. The user's has precedence."""
     for folder in reversed(paths.profile_folders()):
-        if (folder / name).exists():
-            return schema.read_text(folder / name)
+        if folder / name in _bundled() or (folder / name).exists():
+            return _read(folder / name)
     raise schema.ConfigError(f"a profile names the source `{name}`; put that file in {paths.profiles_folder()}")
 
 
@@ -91,7 +93,17 @@ def names_of(kind: str, key: Literal["commands", "packages"]) -> tuple[str, ...]
     """From the last of its files that gives them. Only the keys above the first table are read, which is quick."""
     for path in reversed(paths.profile_files()[kind]):
         with suppress(schema.ConfigError, KeyError):
-            head = schema.parse(FIRST_TABLE.split(schema.read_text(path), 1)[0], path)
+            head = schema.parse(FIRST_TABLE.split(_read(path), 1)[0], path)
             if names := tuple(schema.convert(tuple[str, ...], head[key], key)):
                 return names
     return ()
+
+
+def _read(path: Path) -> str:
+    return _bundled()[path] if path in _bundled() else schema.read_text(path)
+
+
+@cache
+def _bundled() -> dict[Path, str]:
+    """All are read at the first need for one, since an upgrade may replace them under a running supervisor."""
+    return {path: schema.read_text(path) for path in paths.bundled_files()}

@@ -153,15 +153,17 @@ class Attempts:
         return outcome, handover.turn, error or handover.error
 
     async def _interrupt(self, messages: Sequence[Message]) -> bool:
-        carried = self._turns.note_interrupt()
+        stopped = self._turns.note_interrupt()
         user_added = progress.user_added(self._turns.progress, self._monitor.seen)
         thrown_back = None
         with self._faults.contained("stopping a turn"):
-            thrown_back = await self._interrupter.stop_turn(erase=not user_added)
+            thrown_back = await self._interrupter.stop_turn(
+                [typed.line for typed in stopped.typed], erase=not user_added
+            )
         if thrown_back is None:
             self._turns.note_running_on()
             await self._store.insist(statuses.mark, messages, "parked", "the turn was not seen to stop", mode="parked")
-        elif thrown_back and carried:
+        elif thrown_back and (carried := stopped.messages):
             await self._store.insist(turn_ends.tell_thrown_back, carried, f"{messages[0].sender} interrupted the turn")
         return True
 

@@ -1,5 +1,7 @@
 """Stops the agent's turn, with the keys that its profile names."""
 
+from collections.abc import Sequence
+
 import trio
 
 from rsup.config.states import RESTING, State
@@ -7,14 +9,15 @@ from rsup.supervisor.delivery import erase as erasing
 from rsup.supervisor.delivery.composer import BLIND_DELAY, REAPPEAR_TIME, Composer
 from rsup.supervisor.messages.receipts import STOP_PATIENCE
 from rsup.supervisor.observe.snapshot import BUSY
+from rsup.supervisor.state.composer import mentions
 
 
 class Interrupter:
     def __init__(self, composer: Composer) -> None:
         self._composer = composer
 
-    async def stop_turn(self, erase: bool) -> str | None:
-        """Returns what the turn threw back into the composer; None if it runs on."""
+    async def stop_turn(self, lines: Sequence[str], erase: bool) -> bool | None:
+        """Whether the turn threw text back into the composer; None if it runs on. rsup gave it these `lines`."""
         composer = self._composer
         async with composer.taken():
             # In vim mode, the first Esc only leaves insert mode.
@@ -22,10 +25,13 @@ class Interrupter:
                 return None
             with composer.keys.unless_keys_wait():
                 await composer.until(lambda seen: seen.reading.draft, REAPPEAR_TIME)
-            composer.typed = composer.seen.composer or ""
+            seen = composer.seen
+            if not composer.keys.held:  # what is there may be the user's
+                return any(mentions(seen.view, seen.profile, line) for line in lines)
+            composer.typed = seen.composer or ""
             if erase:
                 await erasing.erase(composer)
-            return composer.typed
+            return bool(composer.typed)
 
     async def _press_keys(self) -> bool:
         """Whether the agent then comes to rest."""

@@ -44,11 +44,11 @@ class TurnTracker:
         self.changed.fire()
         return now.turn
 
-    def note_interrupt(self) -> list[Message]:
-        """rsup is about to stop this turn. Returns the mail that is in it."""
+    def note_interrupt(self) -> OpenTurn:
+        """rsup is about to stop this turn."""
         now = self._open_turn()
         now.interrupted_at = steady.now()
-        return now.messages
+        return now
 
     def note_running_on(self) -> None:
         if self._open:

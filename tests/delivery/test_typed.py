@@ -121,5 +121,5 @@ async def test_an_interrupt_erases_nothing_once_the_user_has_the_keyboard_back(a
             running.type("mine")
 
         running.nursery.start_soon(type_soon)
-        await Interrupter(running.composer).stop_turn(erase=True)
+        assert await Interrupter(running.composer).stop_turn([BATCH.text], erase=True) is False
         assert running.agent.draft == "mine"
