@@ -41,6 +41,7 @@ class Rule(NamedTuple):
     why: str = ""  # for a rule among `holds`: what the sender is told
     rows: int | None = None  # the window has at most this many
     composer: bool | None = None  # whether the composer is on the screen, with the cursor in it
+    doubtful: bool = False  # the composer's text may be a suggestion, on a screen with no colours
     previous: re.Pattern[str] | None = None  # the state that was read last
     report: re.Pattern[str] | None = None  # the state in the last status report; empty if there is none
     message: re.Pattern[str] | None = None  # that report's message

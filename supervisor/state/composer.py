@@ -14,6 +14,7 @@ from rsup.vt.view import View
 
 SHORTEST_CLIPPED = 20  # characters of a line that must show for it to be known by its end
 MENTION = 30
+GREY = "90"  # what stands for dim in a theme of 16 colours
 FOLDED = re.compile(r"\[[^\]]*\]")
 LEAST_LIKENESS = 0.7
 NOT_ONE_CELL = re.compile(r"[^\x20-\u02ff\u2010-\u2027\u2500-\u25fc\u2b1d]")
@@ -46,6 +47,7 @@ class Found(NamedTuple):
     row: int
     border: str = ""  # the row that opens its box
     cut: bool = False  # the foot of the screen hides its last rows
+    doubtful: bool = False  # its text starts at the cursor, and there is no colour to tell a suggestion by
 
 
 def find(view: View, screen: Screen) -> Found | None:
@@ -82,7 +84,9 @@ def _find(view: View, rules: Composer) -> Found | None:
         text = "" if rules.placeholder and rules.placeholder.search(lines[top][rules.indent :]) else text or " "
     border = lines[box.above] if box.above >= 0 else ""
     above, mark = lines[: max(box.above, 0)], lines[top][: rules.indent]
-    return Found(above, mark, text, below, top, border, cut=box.below == view.rows)
+    at_start = bool(text) and view.cursor == (top, box.left + rules.indent)
+    doubtful = at_start and not any(run.style.fg for row in range(view.rows) for run in view.runs(row))
+    return Found(above, mark, text, below, top, border, cut=box.below == view.rows, doubtful=doubtful)
 
 
 def _unboxed(view: View, rules: Composer) -> Found | None:
@@ -175,7 +179,7 @@ def _is_dim(view: View, row: int, column: int) -> bool:
     runs = [run for run in view.runs(row) if run.text[max(column - run.column, 0) :].strip()]
     after_cursor = [run for run in runs if not (run.style.inverse and run.column == column)]
     styles = [run.style for run in after_cursor if _letters(run.text)]
-    return bool(styles) and all(style.dim for style in styles)
+    return bool(styles) and all(style.dim or style.fg == GREY for style in styles)
 
 
 def holds(view: View, profile: Profile | None, text: str) -> bool:

@@ -39,7 +39,7 @@ def read_state(view: View, profile: Profile | None, previous: Reading | None) ->
     focused, text = found is not None, found.text if found else None
 
     def first_of(rules: tuple[Rule, ...]) -> Rule | None:
-        return next((rule for rule in rules if _holds(rule, parts, focused, view.rows)), None)
+        return next((rule for rule in rules if _holds(rule, parts, found, view.rows)), None)
 
     evidence = [f"the composer is at row {found.row + 1}" if found else "no composer has the keyboard"]
     if hold := first_of(screen.holds):
@@ -97,8 +97,9 @@ def _parts(view: View, screen: Screen, found: composer.Found | None) -> dict[str
     }
 
 
-def _holds(rule: Rule, parts: dict[str, str], focused: bool, rows: int) -> bool:
-    if rule.rows is not None and rows > rule.rows:
+def _holds(rule: Rule, parts: dict[str, str], found: composer.Found | None, rows: int) -> bool:
+    focused = found is not None
+    if (rule.rows is not None and rows > rule.rows) or (rule.doubtful and not (found and found.doubtful)):
         return False
     patterns = ((getattr(rule, name), parts[name]) for name in PARTS)
     return rule.composer in (None, focused) and all(pattern.search(text) for pattern, text in patterns if pattern)

@@ -63,7 +63,8 @@ CLAUDE = {
     ),
     "screen-reader": Setup(arguments=("--ax-screen-reader",)),
     "low": Setup(size=LOW),
-    "no-colour": Setup(env=NO_COLOUR | {"CLAUDE_CODE_ACCESSIBILITY": "1", "CLAUDE_CODE_DISABLE_MOUSE": "1"}),
+    "no-colour": Setup(env=NO_COLOUR | {"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false"}),
+    "own-cursor": Setup(env={"CLAUDE_CODE_ACCESSIBILITY": "1", "CLAUDE_CODE_DISABLE_MOUSE": "1"}),
     "main-screen": Setup(
         CLAUDE_STATUS | {"tui": "default", "theme": "light-ansi", "companyAnnouncements": ["Be kind"]},
         arguments=("--verbose", "--name", "shop"),
