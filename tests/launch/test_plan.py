@@ -218,3 +218,27 @@ def test_codex_gets_its_door_under_the_workspace_profile_unless_it_is_made_read_
     plan, files = launch("codex", own={".codex/config.toml": 'default_permissions = ":workspace"'})
     assert f"--add-dir={files.door}" in plan.argv
     assert f"--add-dir={files.door}" not in launch("codex", "-s", "read-only")[0].argv
+
+
+@pytest.mark.parametrize("given", ["own.json", '{"env": {"KEY": "1"}, "sandbox": {"enabled": true}}'])
+def test_claudes_sandbox_may_write_in_its_door_and_the_users_last_settings_are_kept(launch, given):
+    own = {"project/own.json": '\ufeff{"env": {"KEY": "1"},\r\n"sandbox": {"enabled": true}}'}
+    plan, files = launch("claude", "--settings", '{"model": "replaced"}', "--settings", given, own=own)
+    assert plan.argv[-1] == f"--settings={files.launch}/settings.json"
+    assert json.loads((files.launch / "settings.json").read_text()) == {
+        "env": {"KEY": "1"},
+        "sandbox": {"enabled": True, "filesystem": {"allowWrite": [str(files.door)]}},
+    }
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "missing.json",
+        '{"permissions": {"deny": ["Read(/secrets/**)"]}}',
+        '{"sandbox": {"filesystem": {"denyRead": ["~/.ssh", "./secrets"]}}}',
+    ],
+)
+def test_settings_that_a_copy_would_change_stay_as_the_user_gave_them(launch, given):
+    plan, _ = launch("claude", "--settings", given)
+    assert [word for word in plan.argv if word.startswith("--settings")] == ["--settings"]

@@ -168,3 +168,10 @@ def test_a_line_with_no_good_cut_still_goes_whole():
         pieces = pastes(line, 60)
         assert "".join(pieces) == line
         assert max(map(units, pieces)) <= 60
+
+
+@pytest.mark.parametrize(("body", "preview"), [("cafe\u0301", "caf\xe9"), ("ultrathin\u212a", "ultra-thinK")])
+def test_a_body_that_the_agent_would_compose_is_staged(body, preview):
+    line = make_line("user", "", body.encode(), STAGED, load("claude").typing)
+    assert line.stage and line.text.startswith(f"[user] {preview} — exact text")
+    assert make_line("user", "", body.encode(), STAGED, load("codex").typing) == (f"[user] {body}", False)
