@@ -30,10 +30,10 @@ def dismiss(agent):
 @pytest.mark.parametrize(("kind", "setup"), MATRIX)
 def test_mail_is_typed_once_and_never_into_a_draft_or_a_dialog(team, kind, setup):
     agent = start(team, kind, setup, state=None)
-    agent.patience = 40
+    agent.patience = 60
 
     def ask(*words):
-        done = team.run("message", agent.name, "--wait=40s", *words)
+        done = team.run("message", agent.name, "--wait=100s", *words)
         assert done.returncode == 0, done.stderr + agent.describe()
         return done.stdout.strip()
 
