@@ -51,6 +51,7 @@ class Launch(NamedTuple):
     headless: tuple[str, ...] = ()  # subcommands and flags that answer one prompt and exit
     resume: tuple[str, ...] = ()
     once: tuple[str, ...] = ()  # flags that choose a conversation or give its first prompt
+    prompts: tuple[str, ...] = ("--interactive", "--prompt", "--prompt-file", "--prompt-interactive")  # the latter
     positional_prompt: bool = True
     settings: tuple[Layer, ...] = ()
     add: dict[str, Addition] = {}  # noqa: RUF012

@@ -64,6 +64,17 @@ def is_conversation(profile: Profile | None, argv: Sequence[str]) -> bool:
     return not _uses(arguments, {*launch.bypass, *launch.headless} - set(launch.attaches))
 
 
+def has_first_prompt(profile: Profile | None, argv: Sequence[str]) -> bool:
+    if not (profile and (launch := profile.launch)):
+        return False
+    arguments = list(parse(launch, split_program(profile, argv)[1]))
+    words = [argument.words[-1] for argument in arguments if argument.flag in (None, "--")]
+    if words[:1] == list(launch.resume[:1]):  # a subcommand that resumes, and its id
+        words = words[len(launch.resume) :]
+    by_flag = any(argument.flag in launch.prompts and argument.flag in launch.once for argument in arguments)
+    return by_flag or (launch.positional_prompt and bool(words))
+
+
 def _uses(arguments: Sequence[Argument], words: Collection[str]) -> bool:
     subcommand = next((argument.words[0] for argument in arguments if argument.flag is None), None)
     return subcommand in words or any(argument.flag in words for argument in arguments)

@@ -6,6 +6,7 @@ import time
 from rsup.config.profile import Profile
 from rsup.config.settings import Settings
 from rsup.supervisor.errors import RsupError
+from rsup.supervisor.launch.arguments import has_first_prompt
 from rsup.supervisor.messages import channels, naming, notices, roll
 from rsup.supervisor.session.order import KEPT, Order, kind_of
 from rsup.supervisor.store import mail, peers
@@ -36,7 +37,7 @@ def _join(store: Store, order: Order, profile: Profile | None, settings: Setting
         attended_at=now,
         supervisor_pid=os.getpid(),
         notify=order.notify or settings.run.notify,
-        command=_command(order),
+        command=_command(order) | {"prompted": has_first_prompt(profile, order.argv)},
         **channels.place(store, order.cwd, order.channel),
     )
     return naming.join(store, peer, profile.prefix if profile else naming.prefix_of(kind))

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from rsup.config import profile as profiles
 from rsup.supervisor.launch.arguments import (
+    has_first_prompt,
     is_bypassed,
     is_conversation,
     parse,
@@ -114,3 +115,16 @@ def test_which_command_lines_are_conversations(kind, conversations, others):
     profile = profiles.load(kind)
     found = [line for line in conversations + others if is_conversation(profile, [kind, *shlex.split(line)])]
     assert found == conversations
+
+
+@pytest.mark.parametrize(
+    ("line", "prompted"),
+    [
+        *((line, True) for line in ("claude hi", "claude -c -- hi", "codex resume ID hi", "gemini -i hi")),
+        *((line, True) for line in ("opencode --prompt=hi", "npx @openai/codex hi")),
+        *((line, False) for line in ("claude --model opus", "claude -r ID", "codex resume ID", "opencode folder")),
+    ],
+)
+def test_a_first_prompt_is_told_from_other_arguments(line, prompted):
+    kind = next(kind for kind in ("claude", "codex", "gemini", "opencode") if kind in line)
+    assert has_first_prompt(profiles.load(kind), line.split()) == prompted
