@@ -8,15 +8,17 @@ import click
 
 from rsup.config import settings
 from rsup.config.paths import Roster
-from rsup.supervisor.cli.common import caller, require_right
+from rsup.supervisor.cli.common import caller, only_channel_option, require_right
 from rsup.supervisor.errors import RsupError
 
 
 @click.command()
-def top() -> None:
+@only_channel_option
+def top(channel: str | None) -> None:
     """Watch the whole team: who needs you, the selected screen, and the messages as they go.
 
-    From it you can attach, send, answer a dialog, and steer or cancel a message. The last line lists the keys.
+    From it you can start, stop and attach agents, read their diffs, write to them and answer their dialogs.
+    The key ? lists the keys.
 
     \b
     Example:
@@ -29,9 +31,16 @@ def top() -> None:
     from rsup.supervisor.top.app import Top
 
     notifications = settings.load().run.notifications
-    app = Top(user, notifications)
+    app = Top(user, notifications, channel)
     while name := app.run():  # it ends to attach, so that nothing of it reads or writes the terminal meanwhile
-        app = Top(user, notifications, selected=name, note=_attach(user.roster, name))
+        app = Top(
+            user,
+            notifications,
+            channel,
+            selected=app.agents.selected,
+            wanted=app.wanted,
+            note=_attach(user.roster, name),
+        )
     sys.exit(app.return_code)
 
 

@@ -1,18 +1,33 @@
-"""Starting, stopping and restarting one agent from a program that has threads, and so may not fork.
+"""Starting, stopping and restarting agents from a program that has threads, and so may not fork.
 
 Each runs the command in a process of its own, blocks until it is done, and returns or raises its words.
 """
 
+import shlex
 import subprocess
 import sys
 
 from rsup.config.paths import Roster
-from rsup.supervisor.errors import RsupError
+from rsup.supervisor.errors import RsupError, UsageError
 
 
 def start(roster: Roster, address: str) -> str:
     """Bring an exited agent back, with the command that it last had."""
     return f"{_run(roster, 'resume', '--detach', address)} started"
+
+
+def run(roster: Roster, line: str, channel: str | None) -> str:
+    """Start a new agent in this folder. `line` is what follows `rsup run -d`."""
+    try:
+        words = shlex.split(line)
+    except ValueError as error:
+        raise UsageError(f"nothing was started: {error}") from None
+    return f"{_run(roster, 'run', '--detach', *([f'--channel={channel}'] if channel else []), *words)} started"
+
+
+def up(roster: Roster) -> str:
+    """Start this folder's team. Refused, like `restart`, if a command has changed."""
+    return _run(roster, "up")
 
 
 def stop(roster: Roster, address: str) -> str:

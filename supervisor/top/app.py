@@ -1,178 +1,166 @@
-"""The `rsup top` application: it shows the feed, and turns keys into the requests that the commands make."""
+"""The keys of `rsup top`. Each makes the request, or runs the command, that the user would from a shell."""
 
-import asyncio
-import os
-import signal
-import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import closing
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
-from rich.text import Text
 from textual import work
-from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
-from textual.message import Message
-from textual.widgets import Footer, Static
 
-from rsup.config.schema import ConfigError
+from rsup.config.paths import Roster
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.requests.asks import answer_dialog, list_dialogs
-from rsup.supervisor.requests.context import Caller
 from rsup.supervisor.requests.message.edit import cancel_messages, push_message
 from rsup.supervisor.requests.message.list import show_message
 from rsup.supervisor.requests.message.outcomes import receipts_of
 from rsup.supervisor.requests.message.send import To, send_message
-from rsup.supervisor.requests.peers import PeerRow
 from rsup.supervisor.requests.send import send_raw
-from rsup.supervisor.top import feed, words
-from rsup.supervisor.top.feed import Feed, Item, Snapshot
-from rsup.supervisor.top.panes import Agents, Conversation, View
-from rsup.supervisor.top.prompts import Choose, Line, Read, Write, plain
-from rsup.vt.notify import notification
+from rsup.supervisor.team import actions
+from rsup.supervisor.top import changes, words
+from rsup.supervisor.top.feed import Item
+from rsup.supervisor.top.panel import Panel
+from rsup.supervisor.top.prompts import Choose, Confirm, Diff, Line, Read, Write
 
-T = TypeVar("T")
-
-NOBODY = "No agent is running. Start one with `rsup run -d claude`, or see `rsup demo`."
 LONGEST_READ = 20_000  # characters
+KEYS = """\
+enter  attach; Ctrl-\\ then d comes back   u  start it again
+a      answer its dialog                  x  stop it
+m      write it a message                 r  restart it
+s      type into it                       n  start a new agent
+d      read its diff                      U  start the team of rsup.toml
+z      zoom its screen                    /  filter; esc clears
+tab    go to the conversation: enter reads, t steers, x cancels"""
 
 
-class Fed(Message):
-    def __init__(self, news: Snapshot | str) -> None:
-        super().__init__()
-        self.news = news
+class Top(Panel):
+    """Its result is the address of the agent to attach, if the user chose one."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("question_mark", "keys", "keys"),
+        Binding("q", "quit", "quit"),
+        Binding("ctrl+c", "quit", show=False),
+    ]
+    _unsent = ""
 
-class Top(App[str]):
-    """Its result is the name of the agent to attach, if the user chose one."""
+    # Looking
 
-    CSS_PATH = "top.tcss"
-    ENABLE_COMMAND_PALETTE = False
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "quit", "quit"), Binding("ctrl+c", "quit", show=False)]
-
-    def __init__(self, caller: Caller, notifications: str, selected: str | None = None, note: str = "") -> None:
-        super().__init__(ansi_color=True)  # the terminal's own colours; under NO_COLOR none, and not greys
-        self.theme = "ansi-dark"
-        self._caller, self._method = caller, notifications
-        self._agents, self._view, self._conversation = Agents(selected), View(), Conversation()
-        self._note = Static(id="note")
-        self._snapshot: Snapshot | None = None
-        self._viewed: tuple[object, ...] | None = None
-        self._heard: set[Hashable] = set()
-        self._trouble = self._unsent = ""
-        self._opening_note = note
-
-    def compose(self) -> ComposeResult:
-        yield from (self._agents, self._view, self._conversation, self._note, Footer())
-
-    def on_mount(self) -> None:
-        self._agents.border_title, self._conversation.border_title = "rsup top", "conversation"
-        self._say(self._opening_note)
-        self._feed = Feed(self._caller, lambda news: self.post_message(Fed(news)))
-        self.set_interval(1, self._draw_agents)  # only the clock: it asks nobody
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit, None, 128 + signal.SIGTERM)
-
-    def on_unmount(self) -> None:
-        asyncio.get_running_loop().remove_signal_handler(signal.SIGTERM)
-        self._feed.close()
-
-    def on_fed(self, event: Fed) -> None:
-        trouble = event.news if isinstance(event.news, str) else ""
-        if trouble != self._trouble:
-            self._trouble = trouble
-            self._say(trouble)
-        if isinstance(event.news, str):
-            return
-        fresh = {key: text for key, text in words.news(event.news) if key not in self._heard}
-        self._heard.update(fresh)
-        for text in filter(None, dict.fromkeys(fresh.values())) if self._snapshot else ():
-            self.tell_terminal(notification(f"rsup: {text}", self._method, os.environ))
-        now = self._snapshot = event.news._replace(peers=words.in_order(event.news.peers))
-        self._agents.border_title = words.summary(now)
-        self._draw_agents()
-        self._agents.select(self._agents.selected or next((peer["name"] for peer in now.peers), None))
-        self._conversation.show([item.id for item in now.conversation], words.conversation_lines(now.conversation))
-
-    def tell_terminal(self, sequence: bytes) -> None:
-        if self._driver:  # the one writer, so that this cannot land inside a frame
-            self._driver.write(sequence.decode())
-
-    def on_listing_moved(self) -> None:
-        peer = self._peer()
-        viewed = (peer["name"], peer["socket"], peer["supervisor_pid"]) if peer else ()
-        if viewed != self._viewed:
-            self._viewed = viewed
-            self._view.border_title = plain(f"{peer['name']}'s screen" if peer else "")
-            self._view.show([])
-            self._follow_screen(peer)
-
-    @work(exclusive=True, group="screen")
-    async def _follow_screen(self, peer: PeerRow | None) -> None:
-        if not peer or not peer["socket"]:
-            self._view.show([Text(words.why_no_screen(peer) if peer else NOBODY)])
-            return
-        async for screen in feed.screens(peer["socket"]):
-            if screen is None:
-                self._feed.look_again()
-            self._view.show([Text(words.why_no_screen(peer))] if screen is None else words.screen_lines(screen))
+    def action_keys(self) -> None:
+        self.push_screen(Read("keys", KEYS))
 
     def action_attach(self) -> None:
-        if peer := self._peer():
-            self.exit(peer["name"]) if peer["socket"] else self._say(words.why_no_screen(peer))
+        if peer := self.peer():
+            self.exit(peer["address"]) if words.is_running(peer) else self.say(words.why_no_screen(peer))
 
     def action_zoom(self) -> None:
         self.screen.toggle_class("zoomed")
 
     def action_to_conversation(self) -> None:
-        items = self._snapshot.conversation if self._snapshot else []
-        queued = [item for item in items if item.status == "queued"]
+        queued = [item for item in self.items if item.status == "queued"]
         self.screen.remove_class("zoomed")
-        self._conversation.select((queued or items)[-1].id if items else None)
-        self.screen.set_focus(self._conversation)
+        self.conversation.select((queued or self.items)[-1].id if self.items else None)
+        self.screen.set_focus(self.conversation)
 
     def action_to_agents(self) -> None:
-        self._conversation.select(None)
-        self.screen.set_focus(self._agents)
+        self.conversation.select(None)
+        self.screen.set_focus(self.agents)
+
+    async def action_filter(self) -> None:
+        await self._open(Write("Words of a name, state, role, branch, kind or folder", "", "filters"), self._filter)
+
+    def action_clear_filter(self) -> None:
+        self._filter("")
+
+    def _filter(self, wanted: str) -> None:
+        self.wanted = wanted.strip()
+        self.draw()
+
+    @work(exclusive=True, group="prompt")
+    async def action_diff(self) -> None:
+        if not (peer := self.peer()) or (diff := await self.ask(lambda: changes.diff(peer["worktree"]))) is None:
+            return
+        if diff:
+            self.push_screen(
+                Diff(f"{peer['address']}'s changes, on {peer['branch'] or 'no branch'}", words.diff_lines(diff))
+            )
+        else:
+            self.say(f"Nothing has changed in {peer['address']}'s checkout.")
+
+    # Starting and stopping
+
+    def action_start(self) -> None:
+        if not (peer := self.peer()):
+            return
+        if words.is_running(peer):
+            self.say(f"{peer['address']} is running. The key r restarts it, and n starts a new agent.")
+        else:
+            self.do(lambda: actions.start(self.caller.roster, peer["address"]), f"starting {peer['address']}…")
+
+    def action_up(self) -> None:
+        self.do(lambda: actions.up(self.caller.roster), "starting the team…")
+
+    async def action_new(self) -> None:
+        def start(command: str) -> None:
+            self.do(lambda: actions.run(self.caller.roster, command, self.channel), f"starting {command}…")
+
+        await self._open(Write("rsup run -d … (such as: --name tester codex)", "", "starts it"), start)
+
+    async def action_stop(self) -> None:
+        await self._confirm("Stop", actions.stop, "stopping")
+
+    async def action_restart(self) -> None:
+        await self._confirm("Restart", actions.restart, "restarting")
+
+    async def _confirm(self, verb: str, deed: Callable[[Roster, str], str], doing: str) -> None:
+        def act(confirmed: bool | None) -> None:
+            if confirmed:
+                self.do(lambda: deed(self.caller.roster, address), f"{doing} {address}…")
+
+        if peer := self.peer():
+            address = peer["address"]
+            self.workers.cancel_group(self, "prompt")
+            await self.push_screen(Confirm(f"{verb} {address}?", f"It is {peer['state']}. Its mail is kept."), act)
+
+    # Mail and dialogs
 
     async def action_message(self) -> None:
         def send(name: str, text: str) -> str:
-            with closing(self._caller.stream(send_message, body=text.encode(errors="replace"), to=To(name))) as answers:
+            with closing(self.caller.stream(send_message, body=text.encode(errors="replace"), to=To(name))) as answers:
                 return words.receipt(receipts_of(answers)[0])
 
         await self._write("Message to {}", send)
 
     async def action_send(self) -> None:
         def send(name: str, text: str) -> str:
-            receipt = self._caller.call(send_raw, name=name, text=text)
+            receipt = self.caller.call(send_raw, name=name, text=text)
             return f"{receipt['message_id']} was received by {name}'s supervisor, which does not mean done"
 
         await self._write("Type into {}, as at its keyboard", send)
 
     def action_answer(self) -> None:
-        if peer := self._peer():
-            self._answer(peer["name"])
+        if peer := self.peer():
+            self._answer(peer["address"])
 
     @work(exclusive=True, group="prompt")
     async def _answer(self, name: str) -> None:
-        if (dialogs := await self._ask(lambda: self._caller.call(list_dialogs, name=name))) is None:
+        if (dialogs := await self.ask(lambda: self.caller.call(list_dialogs, name=name))) is None:
             return
         if not dialogs or not dialogs[0]["choices"]:
-            self._say("rsup cannot read this dialog; Enter attaches." if dialogs else f"{name} has no dialog open.")
+            self.say("rsup cannot read this dialog; Enter attaches." if dialogs else f"{name} has no dialog open.")
             return
 
         def answer(number: int) -> str:
-            picked = self._caller.call(answer_dialog, name=name, choice=str(number), dialog=dialogs[0]["dialog"])
+            picked = self.caller.call(answer_dialog, name=name, choice=str(number), dialog=dialogs[0]["dialog"])
             return f"{name}: {picked['question']} → {picked['choice']}"
 
-        self.push_screen(Choose(dialogs[0]), lambda number: self._do(lambda: answer(number)) if number else None)
+        self.push_screen(Choose(dialogs[0]), lambda number: self.do(lambda: answer(number)) if number else None)
 
     def action_steer(self) -> None:
         if item := self._queued_item():
-            self._do(lambda: words.receipt(self._caller.call(push_message, message_id=item.id, mode="steer")[0]))
+            self.do(lambda: words.receipt(self.caller.call(push_message, message_id=item.id, mode="steer")[0]))
 
     def action_cancel(self) -> None:
         if item := self._queued_item():
-            self._do(lambda: self._caller.call(cancel_messages, ids=(item.id,))[0].get("error", f"{item.id} canceled"))
+            self.do(lambda: self.caller.call(cancel_messages, ids=(item.id,))[0].get("error", f"{item.id} canceled"))
 
     def action_read(self) -> None:
         if item := self._item():
@@ -182,7 +170,7 @@ class Top(App[str]):
     async def _read(self, item: Item) -> None:
         heading, text, whole = f"{item.sender} {item.status}", item.text, f"rsup logs {item.sender}"
         if item.to:
-            if not (shown := await self._ask(lambda: self._caller.call(show_message, message_id=item.id))):
+            if not (shown := await self.ask(lambda: self.caller.call(show_message, message_id=item.id))):
                 return
             record, whole = shown["message"], f"rsup message show {item.id}"
             why = shown["delivery"]["verdict"] if shown["delivery"] else record["reason"]
@@ -194,56 +182,29 @@ class Top(App[str]):
 
     async def _write(self, heading: str, send: Callable[[str, str], str]) -> None:
         """Text that could not be sent is offered again."""
-        if not (peer := self._peer()):
+        if not (peer := self.peer()):
             return
 
         def deliver(text: str) -> str:
             try:
-                return send(peer["name"], text)
+                return send(peer["address"], text)
             except RsupError:
                 self._unsent = text
                 raise
 
+        prompt, self._unsent = Write(heading.format(peer["address"]), self._unsent), ""
+        await self._open(prompt, lambda text: self.do(lambda: deliver(text)))
+
+    async def _open(self, prompt: Write, then: Callable[[str], None]) -> None:
         self.workers.cancel_group(self, "prompt")  # a dialog that came late would take the digits typed here
-        prompt, self._unsent = Write(heading.format(peer["name"]), self._unsent), ""
-        await self.push_screen(prompt, lambda text: self._do(lambda: deliver(text)) if text else None)
+        await self.push_screen(prompt, lambda text: then(text) if text else None)
         prompt.set_focus(prompt.query_one(Line))
 
-    def _do(self, deed: Callable[[], str]) -> None:
-        async def report() -> None:
-            if outcome := await self._ask(deed):
-                self._say(outcome)
-
-        self.run_worker(report())
-
-    async def _ask(self, request: Callable[[], T]) -> T | None:
-        """The answer, or None once the user has been told why there is none."""
-        self._say("")
-        try:
-            return await asyncio.to_thread(request)
-        except (RsupError, ConfigError, OSError) as error:
-            self._say(str(error))
-            return None
-
-    def _say(self, text: str) -> None:
-        self._note.update(plain(text))
-        self._note.display = bool(text)
-
-    def _draw_agents(self) -> None:
-        peers = self._snapshot.peers if self._snapshot else []
-        heading, *lines = words.agent_lines(peers, time.time())
-        self._agents.show([peer["name"] for peer in peers], lines, [heading])
-
-    def _peer(self) -> PeerRow | None:
-        peers = self._snapshot.peers if self._snapshot else []
-        return next((peer for peer in peers if peer["name"] == self._agents.selected), None)
-
     def _item(self) -> Item | None:
-        items = self._snapshot.conversation if self._snapshot else []
-        return next((item for item in items if item.id == self._conversation.selected), None)
+        return next((item for item in self.items if item.id == self.conversation.selected), None)
 
     def _queued_item(self) -> Item | None:
         if (item := self._item()) and item.status == "queued":
             return item
-        self._say("Select a queued message first.")
+        self.say("Select a queued message first.")
         return None

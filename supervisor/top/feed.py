@@ -20,7 +20,7 @@ from rsup.supervisor.wire import lines, link
 from rsup.supervisor.wire.lines import Json
 
 NEWEST = 100
-RETRY = 2.0  # nothing rings when a stuck supervisor or store recovers
+RETRY = 2.0  # nothing rings when a stuck supervisor or store recovers, or when scheduled mail meets a draft
 REST = 0.08  # between two looks, so that a flood costs little
 QUIET_SCREEN = 5.0  # how long one capture waits for a change, and so how soon a stuck supervisor shows
 LARGEST_SCREEN = 1 << 26
@@ -45,8 +45,8 @@ class Snapshot(NamedTuple):
 class Feed:
     """A thread that reports a snapshot, or why there is none, whenever something happens in the roster."""
 
-    def __init__(self, caller: Caller, report: Callable[[Snapshot | str], object]) -> None:
-        self._caller, self._report = caller, report
+    def __init__(self, caller: Caller, channel: str | None, report: Callable[[Snapshot | str], object]) -> None:
+        self._caller, self._channel, self._report = caller, channel, report
         self._stopping = threading.Event()
         self._bell: Path | None = None
         self._hangup, self._line = socket.socketpair()
@@ -80,19 +80,24 @@ class Feed:
             self._bell = context.store.roster.watchers / watcher.token
             while True:
                 running = roll.running(context.store)  # first: one that dies after this still ends the wait
-                snapshot = Snapshot(list_peers(context), _conversation(context))
+                snapshot = Snapshot(_peers(context, self._channel), _conversation(context, self._channel))
                 self._report(snapshot)
                 if self._stopping.wait(REST):
                     return
-                stuck = not all(peer["answering"] for peer in snapshot.peers)
-                watcher.wait(context.store, running, RETRY if stuck else None, self._hangup.fileno())
+                unsure = any(not peer["answering"] or (peer["draft"] and peer["queued"]) for peer in snapshot.peers)
+                watcher.wait(context.store, running, RETRY if unsure else None, self._hangup.fileno())
 
 
-def _conversation(context: Context) -> list[Item]:
+def _peers(context: Context, channel: str | None) -> list[PeerRow]:
+    return [row for row in list_peers(context) if not channel or row["channel"].lower() == channel.lower()]
+
+
+def _conversation(context: Context, channel: str | None) -> list[Item]:
     """The newest messages, and older ones that are still queued."""
     store, items = context.store, {}
     for statuses in (("queued",), ()):
-        for record in list_messages(context, everywhere=True, statuses=statuses, limit=NEWEST)["messages"]:
+        listed = list_messages(context, channel=channel, everywhere=not channel, statuses=statuses, limit=NEWEST)
+        for record in listed["messages"]:
             items[record["message_id"]] = Item(
                 record["message_id"],
                 record["created_at"],

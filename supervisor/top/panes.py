@@ -41,7 +41,7 @@ class View(Pane):
 
 
 class Listing(Pane, can_focus=True):
-    """Lines under an optional heading. The cursor stays with its key, however the lines move."""
+    """Lines under an optional heading. The cursor stays with its key, however the lines move. A line may have none."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Key(keys, f"move({step})", show=False)
@@ -54,12 +54,12 @@ class Listing(Pane, can_focus=True):
     def __init__(self, selected: str | None = None) -> None:
         super().__init__()
         self.selected = selected
-        self._keys: list[str] = []
+        self._keys: Sequence[str | None] = ()
         self._lines: Sequence[Text] = ()
         self._heading: Sequence[Text] = ()
         self._first = 0
 
-    def show(self, keys: list[str], lines: Sequence[Text], heading: Sequence[Text] = ()) -> None:
+    def show(self, keys: Sequence[str | None], lines: Sequence[Text], heading: Sequence[Text] = ()) -> None:
         resized = len(lines) + len(heading) != len(self._lines) + len(self._heading)
         self._keys, self._lines, self._heading = keys, lines, heading
         if self.selected not in keys:
@@ -72,14 +72,14 @@ class Listing(Pane, can_focus=True):
         self.post_message(self.Moved())
 
     def action_move(self, step: int) -> None:
-        if self._keys:
-            row = self._keys.index(self.selected) + step if self.selected else len(self._keys)
-            self.select(self._keys[min(max(row, 0), len(self._keys) - 1)])
+        if keys := [key for key in self._keys if key]:
+            row = keys.index(self.selected) + step if self.selected else len(keys)
+            self.select(keys[min(max(row, 0), len(keys) - 1)])
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         if offset and 0 <= (y := offset.y - len(self._heading)) < len(self._keys) - self._first:
-            self.select(self._keys[self._first + y])
+            self.select(self._keys[self._first + y] or self.selected)
 
     def on_mouse_scroll_up(self) -> None:
         self.action_move(-1)
@@ -97,6 +97,8 @@ class Listing(Pane, can_focus=True):
         row = self._first + y - len(self._heading)
         if row >= len(self._lines):
             return self.strip(Text())
+        if not self._keys[row]:
+            return self.strip(self._lines[row])
         if self._keys[row] != self.selected:
             return self.strip(Text("  ") + self._lines[row])
         if not self.has_focus:
@@ -113,9 +115,17 @@ class Agents(Listing):
         Key("enter", "app.attach", "attach", key_display="enter"),
         Key("a", "app.answer", "answer"),
         Key("m", "app.message", "message"),
-        Key("s", "app.send", "send"),
-        Key("z", "app.zoom", "zoom"),
-        Key("tab", "app.to_conversation", "conversation"),
+        Key("d", "app.diff", "diff"),
+        Key("u", "app.start", "start"),
+        Key("x", "app.stop", "stop"),
+        Key("slash", "app.filter", "filter"),
+        Key("r", "app.restart", show=False),
+        Key("n", "app.new", show=False),
+        Key("U", "app.up", show=False),
+        Key("s", "app.send", show=False),
+        Key("z", "app.zoom", show=False),
+        Key("escape", "app.clear_filter", show=False),
+        Key("tab", "app.to_conversation", show=False),
     ]
 
 

@@ -7,7 +7,6 @@ from itertools import groupby
 from rich.text import Text
 
 from rsup.config.states import NEEDS_USER, State
-from rsup.supervisor import durations
 from rsup.supervisor.cli.common import home_as_tilde, one_line
 from rsup.supervisor.messages.receipts import Receipt
 from rsup.supervisor.requests.peers import PeerRow
@@ -15,7 +14,7 @@ from rsup.supervisor.top.feed import Item, Snapshot
 from rsup.vt.text import printable, width
 
 STYLES = {
-    **dict.fromkeys(("prompt", "paused"), "bold yellow"),
+    **dict.fromkeys(("prompt", "paused", "draft"), "bold yellow"),
     **dict.fromkeys(("failed", "stuck", "errored", "timed_out", "expired"), "bold red"),
     **dict.fromkeys(("working", "compacting", "delivered"), "green"),
     **dict.fromkeys(("queued", "claimed", "sent"), "yellow"),
@@ -23,27 +22,35 @@ STYLES = {
 }
 WIDEST_CELL = 24
 WIDEST_LAST_CELL = 300
+DIFF_STYLES = {"diff ": "bold", "+++ ": "bold", "--- ": "bold", "@@": "cyan", "+": "green", "-": "red"}
+
+Cell = tuple[str, str]  # its text and its style
 
 
 def needs_user(peer: PeerRow) -> bool:
-    return peer["state"] in NEEDS_USER or not peer["answering"]
+    return peer["state"] in NEEDS_USER or peer.get("draft_holds_mail", False) or not peer["answering"]
 
 
-def in_order(peers: Sequence[PeerRow]) -> list[PeerRow]:
-    """Those that need the user first, the longest wait at the top; those that have exited last."""
-
-    def place(peer: PeerRow) -> tuple[bool, bool, float]:
-        return not needs_user(peer), peer["state"] == State.EXITED, peer["since"] if peer["state"] in NEEDS_USER else 0
-
-    return sorted(peers, key=place)
+def is_running(peer: PeerRow) -> bool:
+    return not peer["registered"] and peer["state"] != State.EXITED
 
 
-def summary(snapshot: Snapshot) -> str:
-    running = sum(bool(peer["socket"]) for peer in snapshot.peers)
+def summary(snapshot: Snapshot, wanted: str, unseen: int) -> str:
+    """`wanted` is the filter, and `unseen` the number of agents for which the list has no room."""
     needy, unread = sum(map(needs_user, snapshot.peers)), len(_unread(snapshot))
-    parts = ["rsup top", f"{running} running"]
-    parts += [f"{needy} need{'s' * (needy == 1)} you"] * bool(needy) + [f"{unread} in your inbox"] * bool(unread)
-    return " · ".join(parts)
+    parts = [
+        "rsup top",
+        wanted and f"filter: {wanted} (esc clears)",
+        f"{sum(map(is_running, snapshot.peers))} running",
+        needy and f"{needy} need{'s' if needy == 1 else ''} you",
+        unread and f"{unread} in your inbox",
+        unseen and f"{unseen} more",
+    ]
+    return " · ".join(str(part) for part in parts if part)
+
+
+def screen_title(peer: PeerRow) -> str:
+    return f"{peer['address']}'s screen · {peer['kind']} · {home_as_tilde(peer['cwd'])}"
 
 
 def news(snapshot: Snapshot) -> Iterator[tuple[Hashable, str]]:
@@ -53,36 +60,17 @@ def news(snapshot: Snapshot) -> Iterator[tuple[Hashable, str]]:
     """
     for peer in snapshot.peers:
         if peer["state"] in NEEDS_USER:
-            yield (
-                (peer["name"], peer["since"]),
-                "" if peer["attached"] else f"{peer['name']} {NEEDS_USER[peer['state']]}",
-            )
+            text = f"{peer['address']} {NEEDS_USER[peer['state']]}"
+        elif peer.get("draft_holds_mail"):
+            text = f"mail for {peer['address']} waits behind your draft"
+        else:
+            continue
+        yield (peer["id"], peer["since"]), "" if peer["attached"] else text
     yield from ((item.id, f"{item.sender} wrote to you") for item in _unread(snapshot))
 
 
-def agent_lines(peers: Sequence[PeerRow], now: float) -> list[Text]:
-    """A heading, and a line for each."""
-    heading = [(word, "dim") for word in (" ", "NAME", "KIND", "STATE", "FOR", "MAIL", "FOLDER", "TITLE")]
-    return _table([heading, *(_agent_cells(peer, now) for peer in peers)])
-
-
-def _agent_cells(peer: PeerRow, now: float) -> list[tuple[str, str]]:
-    state = peer["state"] if peer["answering"] else "stuck"
-    style, folder = STYLES.get(state, ""), home_as_tilde(peer["cwd"])
-    return [
-        ("!" * needs_user(peer), style),
-        (peer["name"], "bold"),
-        (peer["kind"], ""),
-        (state, style),
-        (durations.brief(now - peer["since"]) if peer["answering"] else "", ""),
-        (str(peer["queued"] or ""), "yellow"),
-        (folder if len(folder) <= 20 else f"…{folder[-19:]}", "dim"),
-        (peer["fault"] or peer["title"] or peer["detail"], ""),
-    ]
-
-
 def conversation_lines(items: Sequence[Item]) -> list[Text]:
-    return _table(
+    return table(
         [
             [
                 (time.strftime("%H:%M", time.localtime(item.at)), "dim"),
@@ -104,11 +92,19 @@ def screen_lines(screen: str) -> list[Text]:
     return kept if kept[-1].plain else kept[:-1]
 
 
+def diff_lines(diff: str) -> list[Text]:
+    def style(line: str) -> str:
+        return next((style for start, style in DIFF_STYLES.items() if line.startswith(start)), "")
+
+    lines = diff.replace("\r\n", "\n").split("\n")
+    return [Text(printable(line[:WIDEST_LAST_CELL].expandtabs(4)), style(line)) for line in lines]
+
+
 def why_no_screen(peer: PeerRow) -> str:
     if peer["registered"]:
         return f"rsup did not start {peer['name']}, so it has no screen."
-    if not peer["socket"]:
-        return f"{peer['name']} has exited. `rsup resume {peer['name']}` starts it again."
+    if peer["state"] == State.EXITED:
+        return f"{peer['name']} has exited. The key u starts it again."
     return f"{peer['name']}'s supervisor does not answer. See `rsup status`."
 
 
@@ -122,14 +118,13 @@ def _unread(snapshot: Snapshot) -> list[Item]:
     return [item for item in snapshot.conversation if (item.to, item.status) == ("user", "queued")]
 
 
-def _table(rows: Sequence[Sequence[tuple[str, str]]]) -> list[Text]:
-    """Each cell is its text and its style."""
+def table(rows: Sequence[Sequence[Cell]], gap: int = 2) -> list[Text]:
     fixed = [[(one_line(text, WIDEST_CELL), style) for text, style in row[:-1]] for row in rows]
     widths = [max(width(text) for text, _ in column) for column in zip(*fixed, strict=True)]
     return [
         Text.assemble(
             *(
-                (text + " " * (size - width(text) + 1 + (size > 1)), style)
+                (text + " " * (size - width(text) + (gap if size > 1 else 1)), style)
                 for (text, style), size in zip(cells, widths, strict=True)
             ),
             (printable(row[-1][0][:WIDEST_LAST_CELL]), row[-1][1]),

@@ -10,6 +10,7 @@ import pytest
 
 from rsup.supervisor.requests.context import Caller
 from rsup.supervisor.top import feed
+from tests.support.repository import repository
 from tests.support.team import PATIENCE, until
 
 HOSTILE = "[b]bold[/b] [/] \x1b[2J\x1b]0;x\x07 \u202eend"
@@ -150,6 +151,31 @@ def test_a_stuck_supervisor_is_shown_while_the_rest_works_and_unsent_text_is_kep
         assert other.prompts() == ["[user] hi"]
         os.kill(supervisor, signal.SIGCONT)
         await desk.sees(r"st1 +standin +idle")
+
+    drive(scenario)
+
+
+def test_agents_are_started_filtered_stopped_and_started_again_and_a_diff_is_read(team, drive, monkeypatch):
+    monkeypatch.chdir(repository(team.project))
+    monkeypatch.setenv("PATH", team.env["PATH"])
+    (team.project / "cart.py").write_text("total = [b]1\n")
+    team.start("--channel", "other", detached=True)
+
+    async def scenario(desk):
+        await desk.press("n", *"--name coder --role Codes rsup-standin", "enter")
+        await desk.sees(r"coder +project +standin +idle .* \+1 -0 main +Codes")
+        await desk.press("slash", *"codes", "enter")
+        await desk.sees(r"filter: codes.*\n.*\n> +coder .*\n─coder's screen")
+        await desk.press("d")
+        await desk.sees(r"coder's changes, on main(?s:.*)│ \+total = \[b\]1")
+        await desk.press("q", "x", "n", "u")
+        await desk.sees("coder is running")
+        await desk.press("x", "y")
+        await desk.sees(r"coder .*exited(?s:.*)coder stopped")
+        await desk.press("u")
+        await desk.sees(r"coder .*idle(?s:.*)coder started")
+        await desk.press("escape")
+        await desk.sees("st1 +other")
 
     drive(scenario)
 
