@@ -1,6 +1,5 @@
 """Looking at an agent, and acting on it, from outside its terminal."""
 
-import sys
 import time
 
 import click
@@ -9,20 +8,17 @@ from rsup.config.states import State
 from rsup.supervisor import durations
 from rsup.supervisor.cli.bodies import TakesText, text_of
 from rsup.supervisor.cli.common import (
-    TIMED_OUT,
     caller,
     complete_names,
     json_option,
     name_argument,
     say,
     say_json,
-    timeout_option,
 )
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.requests.asks import DRAW_TIME, OpenDialog, answer_dialog, list_dialogs, note_shown
 from rsup.supervisor.requests.explain import capture_screen, explain_state
 from rsup.supervisor.requests.send import send_raw
-from rsup.supervisor.requests.wait import wait_for_state
 
 
 @click.command()
@@ -134,30 +130,3 @@ def send(words: tuple[str, ...], session: str | None, as_json: bool) -> None:
     receipt = caller().call(send_raw, name=name, text=text_of(text))
     note = f"received by {receipt['to']}'s supervisor, which does not mean done; `rsup message show` follows it"
     say_json(receipt) if as_json else say(f"{receipt['message_id']} {note}")
-
-
-@click.command()
-@name_argument
-@click.option(
-    "--until",
-    "states",
-    type=click.Choice([state.value for state in State]),
-    multiple=True,
-    required=True,
-    metavar="STATE",
-    help="Such as idle or prompt; repeatable.",
-)
-@timeout_option
-@json_option
-def wait(name: str, states: tuple[State, ...], timeout: float | None, as_json: bool) -> None:
-    """Wait until an agent is in a state. Exits 1 if it exits first.
-
-    \b
-    Example:
-      rsup wait cx1 --until idle --until prompt --timeout 10m
-    """
-    end = caller().call(wait_for_state, name=name, states=states, timeout=timeout)
-    say_json(end) if as_json else say(
-        f"{end['name']} is {'' if end['reached'] else 'still '}{end['state']}", err=not end["reached"]
-    )
-    sys.exit(0 if end["reached"] else TIMED_OUT)

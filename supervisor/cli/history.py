@@ -9,7 +9,7 @@ import click
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import caller, json_option, name_argument, say, say_json, say_table
 from rsup.supervisor.requests.events import MessageEvent, PeerEvent, audit_trail, list_events
-from rsup.supervisor.requests.logs import list_turns
+from rsup.supervisor.requests.logs import LoggedTurn, follow_turns, list_turns
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -21,31 +21,32 @@ def limit_option(default: int) -> Callable[[Command], Command]:
 @click.command()
 @name_argument
 @limit_option(10)
+@click.option("--follow", "-f", is_flag=True, help="Go on printing turns as they end; with --json, one object a line.")
 @json_option
-def logs(name: str, limit: int, as_json: bool) -> None:
+def logs(name: str, limit: int, follow: bool, as_json: bool) -> None:
     """Show an agent's past prompts and its final replies.
 
     \b
     Example:
       rsup logs cx1 -n 1
     """
+    if follow:
+        with suppress(KeyboardInterrupt), closing(caller().stream(follow_turns, name=name, limit=limit)) as stream:
+            for turn in stream:
+                say_json(turn) if as_json else say(_turn_text(turn))
+        return None
     turns = caller().call(list_turns, name=name, limit=limit)
     if as_json:
         return say_json(turns)
     for turn in turns:
-        source = ", read from the screen" * (turn["source"] == "screen" and bool(turn["reply"]))
-        prompt = [f"> {line}" for line in turn["prompt"].splitlines()]
-        say(
-            "\n".join(
-                [
-                    f"== {durations.moment(turn['started_at'])}  {turn['outcome'] or 'running'}{source}",
-                    *prompt,
-                    turn["reply"],
-                    "",
-                ]
-            )
-        )
+        say(_turn_text(turn))
     return None if turns or not limit else say(f"{name} has had no turn yet.")
+
+
+def _turn_text(turn: LoggedTurn) -> str:
+    source = ", read from the screen" if turn["source"] == "screen" and turn["reply"] else ""
+    heading = f"== {durations.moment(turn['started_at'])}  {turn['outcome'] or 'running'}{source}"
+    return "\n".join([heading, *(f"> {line}" for line in turn["prompt"].splitlines()), turn["reply"], ""])
 
 
 @click.command()

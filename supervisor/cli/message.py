@@ -25,11 +25,19 @@ FORCE_HELP = (
 )
 LIST_FLAGS = {"--json", "--all", "--channel", "--worktree"}
 ONLY_LIST_FLAGS = {"--status", "--limit", "--system"}
-VERB_FOR = {"--steer": "steer", "--interrupt": "interrupt", "--schedule": "edit", "--on": "edit", "--force": "edit"}
+VERB_FOR = {
+    "--wait": "wait",
+    "--steer": "steer",
+    "--interrupt": "interrupt",
+    "--schedule": "edit",
+    "--on": "edit",
+    "--force": "edit",
+}
 CONFLICTS = {
     "--steer": ("--interrupt", "--after", "--when", "--smart-compact"),
     "--interrupt": ("--after", "--when", "--smart-compact"),
-    "--wait": ("--after", "--when", "--schedule", "--no-enter", "--create"),
+    "--wait": ("--when", "--schedule", "--no-enter", "--report"),
+    "--report": ("--no-enter",),
     "--create": ("--after", "--when"),
     "--thread": ("--create", "--all", "--channel", "--worktree"),
 }
@@ -74,6 +82,7 @@ def _complete_target(context: click.Context, parameter: click.Parameter, typed: 
 @file_option
 @click.option("--wait", metavar="[=DURATION]", help="Print the reply: the final message of the turn.")
 @click.option("--any", "first", is_flag=True, help="With --wait, return at the first result.")
+@click.option("--report", is_flag=True, help="Return at once; the reply comes to you as mail.")
 @click.option("--steer", is_flag=True, help="Type it into the running turn.")
 @click.option("--interrupt", is_flag=True, help="Stop the turn, and start a new one with it.")
 @schedule_option
@@ -112,7 +121,7 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
 
     \b
     Manage the queue with `rsup message VERB`:
-      list, show, edit, steer, interrupt, requeue, cancel, clear
+      list, show, wait, edit, steer, interrupt, requeue, cancel, clear
     """
     given = _given_flags(context)
     in_thread = "--thread" in given
@@ -143,7 +152,9 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
             every=flags["every"],
             create=flags["create"],
         ),
-        manner=Manner(mode, force=flags["force"], enter=not flags["no_enter"], prefix=not flags["no_from"]),
+        manner=Manner(
+            mode, force=flags["force"], enter=not flags["no_enter"], prefix=not flags["no_from"], report=flags["report"]
+        ),
         timing=Timing(
             gate=flags["gate"] or "done",
             not_before=flags["not_before"],
@@ -194,7 +205,7 @@ def reply(words: tuple[str, ...], stdin: bool, file: str | None, as_json: bool) 
 def resolve_verb(args: list[str]) -> tuple[str, click.Command, list[str]] | None:
     """The verb among these arguments of `rsup message`, its command, and the other arguments."""
     takes_value = {name for p in message.params if not getattr(p, "is_flag", True) for name in p.opts} - {"--wait"}
-    takes_value |= {"--status", "--limit", "--text"}
+    takes_value |= {"--status", "--limit", "--text", "--timeout"}
     for index, word in enumerate(args):
         if word == "--" or not (word.startswith("-") or (index and args[index - 1] in takes_value)):
             if word not in VERBS or any(flag.startswith("--thread") for flag in args):

@@ -39,6 +39,9 @@ def say_results(caller: Caller, receipts: Sequence[Receipt], answers: Answers, a
             say(_describe(receipt), err=True)
             _warn(receipt)
         for answer in results_of(answers):
+            if answer["result"]["status"] == "waiting":
+                say(f"waiting: {answer['result']['error']}", err=True)
+                continue
             results[answer["name"]] = answer["result"]
             _say_result(answer["name"], answer["result"], as_json, headed=len(receipts) > 1)
             if count := answer.get("mailed"):
@@ -47,7 +50,8 @@ def say_results(caller: Caller, receipts: Sequence[Receipt], answers: Answers, a
         from rsup.supervisor.requests.message.wait import standing
 
         answers.close()
-        unanswered = tuple(receipt["message_id"] for receipt in receipts if receipt["to"] not in results)
+        answered = {result["message_id"] for result in results.values()}
+        unanswered = tuple(receipt["message_id"] for receipt in receipts if receipt["message_id"] not in answered)
         for name, text in caller.call(standing, ids=unanswered).items():
             say(f"{name}: {text}", err=True)
         sys.exit(INTERRUPTED)

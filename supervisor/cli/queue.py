@@ -29,9 +29,11 @@ from rsup.supervisor.cli.message import (
     schedule_option,
     worktree_option,
 )
+from rsup.supervisor.cli.wait import message_wait
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.messages import guards
 from rsup.supervisor.messages.labels import Record
+from rsup.supervisor.messages.notices import NO_REPLY
 from rsup.supervisor.requests.message.edit import (
     Canceled,
     Changes,
@@ -101,7 +103,7 @@ def _listed(messages: list[Record], by_channel: bool) -> list[str]:
 @id_argument
 @json_option
 def show(message_id: str, as_json: bool) -> None:
-    """Show a message, its timeline, and what stands in its way.
+    """Show a message, its timeline, and its reply or what stands in its way.
 
     \b
     Example:
@@ -122,6 +124,9 @@ def show(message_id: str, as_json: bool) -> None:
         f"  {durations.moment(event['at'])}  {event['event']}  {event['detail']}".rstrip()
         for event in shown["timeline"]
     ]
+    if outcome := shown.get("outcome"):
+        reply = printable(shown["reply"] or "", keep_lines=True).splitlines()
+        lines += ["", "Reply:" if reply else f"No reply: {NO_REPLY[outcome]}", *(f"  {line}" for line in reply)]
     if delivery:
         lines += ["", "Delivery check:", *(f"  {row['row']:10}{row['reason'] or 'ok'}" for row in delivery["check"])]
         lines += [
@@ -247,6 +252,7 @@ COMMANDS: dict[str, click.Command] = {
     "list": list_,
     "show": show,
     "status": show,
+    "wait": message_wait,
     "edit": edit,
     "steer": _push_command("steer", "Type a queued message now, into the running turn."),
     "interrupt": _push_command("interrupt", "Stop the recipient's turn, and start a new one with a queued message."),

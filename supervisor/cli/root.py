@@ -1,9 +1,12 @@
 """The `rsup` command: finds the subcommand, loads only that, and turns a failure into a line and an exit code."""
 
 import gc
+import json
 import sys
 from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,7 +23,8 @@ MODULES = {
     "message": ("message", "reply"),
     "mail": ("inbox", "thread", "threads"),
     "history": ("logs", "events", "audit"),
-    "control": ("capture", "asks", "answer", "send", "wait", "explain"),
+    "control": ("capture", "asks", "answer", "send", "explain"),
+    "wait": ("wait",),
     "names": ("register", "unregister", "retarget"),
     "host": ("host", "link"),
     **{name: (name,) for name in ("top", "mcp", "setup", "config", "profile", "demo", "status", "doctor")},
@@ -68,6 +72,17 @@ class Commands(click.Group):
             if verb := resolve_verb(args[1:]):
                 return verb
         return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """With `--json`, a refusal is JSON too. Its words still go to stderr."""
+        wants_json = "--json" in takewhile(lambda word: word != "--", ctx.args)
+        try:
+            return super().invoke(ctx)
+        except (RsupError, ConfigError, OSError, click.ClickException) as error:
+            if wants_json and not isinstance(error, BrokenPipeError):
+                words = error.format_message() if isinstance(error, click.ClickException) else str(error)
+                click.echo(json.dumps({"ok": False, "error": words, "exit_code": getattr(error, "exit_code", 1)}))
+            raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -17,6 +17,7 @@ A message that names a file holding its full text is only a preview: read the fi
 Peers do not see your normal answers. To reach them, use the shell:
 - `rsup peers`: who is here, and your own current name
 - `rsup message NAME "text"` (no # before NAME); `--stdin` adds piped content, `--wait` prints their answer
+- `rsup message NAME --report "task"`: delegate, then end your turn; their final answer comes as mail
 - `rsup reply "text"`: answer the last sender
 - `rsup inbox`: unread messages
 - `rsup logs NAME`: a peer's recent turns

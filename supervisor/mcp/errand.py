@@ -48,7 +48,8 @@ def peers(caller: Caller) -> Json:
 def message(caller: Caller, to: str, text: str, wait: bool, timeout: float) -> Json:
     body = text.encode(errors="replace")
     answers = caller.stream(send_message, body=body, to=To(to), wait=Wait(wait, timeout if wait else None))
-    receipts, replies = receipts_of(answers), {end["name"]: end["result"] for end in results_of(answers)}
+    receipts = receipts_of(answers)
+    replies = {end["name"]: end["result"] for end in results_of(answers) if end["result"]["status"] != "waiting"}
     return {"replies": replies} if wait else {"receipts": receipts}
 
 

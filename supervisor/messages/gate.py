@@ -19,6 +19,7 @@ class Other(NamedTuple):
 
     presence: Presence
     has_due_mail: bool
+    first_prompt_due_by: float = 0.0  # until then, it may be about to start on the prompt among its arguments
 
 
 class World(NamedTuple):
@@ -64,9 +65,17 @@ def next_batch(world: World) -> list[Message]:
     return []
 
 
+def has_work(world: World) -> bool:
+    """Whether any mail is due, other than what a failed turn holds."""
+    if world.presence.state is State.FAILED:
+        return bool(next_batch(world)) or any(message.status != "queued" for message in world.queue)
+    return any(is_ready(message, world) for message in world.queue)
+
+
 def next_change(world: World) -> float | None:
     """The next moment at which time alone can make a message ready."""
     moments = [message.not_before for message in world.queue if message.not_before]
+    moments += [other.first_prompt_due_by for other in world.others.values()]
     for message in world.queue:
         for condition in _pending(message):
             if condition.state and (other := world.others.get(condition.peer)):
@@ -103,6 +112,8 @@ def _after(message: Message, world: World) -> Obstacle | None:
         state = other.presence.state if other else State.EXITED
         if not other or state not in OPENS[message.gate]:
             return Obstacle(f"after {name}, which is {state}", _push(message))
+        if other.first_prompt_due_by > world.now:
+            return Obstacle(f"after {name}, which has not begun its first prompt", _push(message))
         if other.has_due_mail:
             return Obstacle(f"after {name}, which has not finished with its mail", _push(message))
     return None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages import notices
+from rsup.supervisor.messages.address import Audience
 from rsup.supervisor.store import counts, mail, peers, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Condition, Message
@@ -72,20 +73,42 @@ def _exchanged(store: Store, one: Peer, other: Peer) -> int:
     return sum(counts.sent_by_agent(store, since, *pair) for pair in {(one.id, other.id), (other.id, one.id)})
 
 
-def check_no_deadlock(store: Store, sender: Peer, recipient: Peer) -> None:
-    """Refuse a wait on a peer that is itself, through any chain of waits, waiting on the sender."""
+def with_turns(audience: Audience) -> list[Peer]:
+    """Those that only have an inbox take no turns: `@all` leaves them out, and naming one is an error."""
+    found = [peer for peer in audience.peers if peer.own_role == "agent"]
+    if len(found) < len(audience.peers) and not (found and audience.selector == "@all"):
+        name = next(peer.name for peer in audience.peers if peer.own_role != "agent")
+        raise RsupError(f"{name} is not an agent that rsup runs; it only has an inbox")
+    return found
+
+
+def check_no_deadlock(store: Store, sender: Peer, recipient: Peer, conditions: Sequence[Condition]) -> None:
     if recipient.id == sender.id:
         raise RsupError("not sent: you cannot wait for your own reply; send it without --wait")
+    if cause := deadlock(store, sender, recipient.id, conditions):
+        raise RsupError(f"not sent: waiting on {recipient.name} would deadlock, because {cause}, or use --report")
+
+
+def deadlock(store: Store, waiter: Peer, recipient_id: str, conditions: Sequence[Condition]) -> str:
+    """Why a wait would never end: it needs a peer that is, through any chain of waits, waiting on the waiter."""
+    names = peers.names(store)
+
+    def needed(peer_id: str, held_by: Sequence[Condition]) -> list[str]:
+        return [peer_id, *(names.get(condition.peer, "") for condition in held_by if not condition.state)]
+
     waits: dict[str, list[tuple[str, Message]]] = {}
     for message in mail.awaited(store):
         turn = turns.get(store, message.turn_id)
         if not (turn and turn.outcome) and notices.is_awaited(store, message):
-            waits.setdefault(message.sender_id, []).append((message.recipient_id, message))
-    if closing := _edge_into(waits, recipient.id, sender.id):
-        raise RsupError(
-            f"not sent: waiting on {recipient.name} would deadlock, because {closing.sender} is waiting for your reply"
-            f" to {closing.id}. End your turn to answer it, or send without --wait"
-        )
+            peer_ids = needed(message.recipient_id, message.conditions if message.ready_at is None else ())
+            waits.setdefault(message.sender_id, []).extend((peer_id, message) for peer_id in peer_ids)
+    for peer_id in needed(recipient_id, conditions):
+        if peer_id == waiter.id:
+            return "it needs your own turn to end first. End your turn"
+        if closing := _edge_into(waits, peer_id, waiter.id):
+            what = f"your reply to {closing.id}" if closing.recipient_id == waiter.id else "the end of your turn"
+            return f"{closing.sender} is waiting for {what}. End your turn"
+    return ""
 
 
 def check_conditions(store: Store, recipients: Sequence[Peer], conditions: Sequence[Condition]) -> None:

@@ -9,6 +9,7 @@ from rsup.supervisor.store.peers import USER, Peer
 
 RSUP = Peer("rsup", "rsup", "user", "rsup", channel="", project="", cwd="", started_at=0, attended_at=0)
 STILL_QUEUED = "still queued"
+NO_TURN = "it was read from the inbox, outside any turn"
 NO_REPLY: dict[turns.Outcome, str] = {
     "completed": "the turn ended without a word",
     "failed": "the turn ended in an error",
@@ -51,22 +52,24 @@ def finish(store: Store, message: Message, status: Status, reason: str = "", tel
 
 
 def forward_replies(store: Store) -> None:
-    """Mail each reply whose turn has ended to the agent that stopped waiting for it."""
+    """Mail each reply whose turn has ended: to a sender that asked for a report, or an agent that stopped waiting."""
     for message in mail.awaited(store):
         turn = turns.get(store, message.turn_id)
-        if not turn or not turn.outcome or (is_awaited(store, message) and not message.from_afar):
+        read_outside_a_turn = (message.status, message.path, message.turn_id) == ("delivered", "inbox", None)
+        if not (read_outside_a_turn or (turn and turn.outcome)) or (
+            is_awaited(store, message) and not message.from_afar
+        ):
             continue
         with store.writing():
             if not mail.get(store, message.id).wait:
                 continue
             mail.mark(store, message.id, wait=None)
-            if message.by_user or message.from_afar:
+            if message.from_afar or (message.by_user and not message.report):
                 continue
-            if turn.outcome == "completed" and turn.reply.strip():
+            if turn and turn.outcome == "completed" and turn.reply.strip():
                 author, asker = peers.get(store, message.recipient_id), peers.get(store, message.sender_id)
                 body = mail.keep_body(store, turn.reply.encode(errors="replace"))
                 mail.post(store, author, asker, body, kind="reply", about=message.id, thread=message.thread)
             else:
-                tell_sender(
-                    store, message, f"got no reply: {NO_REPLY[turn.outcome]}. See: rsup logs {message.recipient}"
-                )
+                why = NO_REPLY[turn.outcome] if turn and turn.outcome else NO_TURN
+                tell_sender(store, message, f"got no reply: {why}. See: rsup logs {message.recipient}")

@@ -11,6 +11,7 @@ from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
 
 GLANCED = 100
+FIRST_PROMPT_PATIENCE = 30.0  # an argument that looks like a prompt may start no turn
 
 
 def watched_peers(store: Store, queue: Sequence[mail.Message]) -> dict[str, Peer]:
@@ -50,9 +51,13 @@ def _world(
 ) -> World:
     watched = watched_peers(store, queue)
     # Mail first, then turns, then state: whatever has left the one has already reached the next.
+    unbegun = {name for name, peer in watched.items() if _has_unbegun_prompt(store, peer)}
     due = {name: has_due_mail(store, peer) for name, peer in watched.items()}
     known |= presence.of_each(store.roster, [peer for peer in watched.values() if peer.id not in known])
-    others = {name: Other(known[peer.id], due[name]) for name, peer in watched.items()}
+    others = {
+        name: Other(known[peer.id], due[name], known[peer.id].since + FIRST_PROMPT_PATIENCE if name in unbegun else 0)
+        for name, peer in watched.items()
+    }
     return World(recipient, own, queue, others, time.time())
 
 
@@ -65,6 +70,16 @@ def release(store: Store, world: World) -> bool:
                 store.ring(message.sender_id)
                 mail.change(store, message, "released", "its conditions are met", ready_at=world.now)
     return bool(met)
+
+
+def first_prompt_due_by(store: Store, peer: Peer, present: Presence) -> float | None:
+    """Until when it may still start on a prompt among its arguments. Agents look idle for a moment before they do."""
+    due_by = present.since + FIRST_PROMPT_PATIENCE
+    return due_by if due_by > time.time() and _has_unbegun_prompt(store, peer) else None
+
+
+def _has_unbegun_prompt(store: Store, peer: Peer) -> bool:
+    return bool(peer.command and peer.command.get("prompted")) and not turns.latest(store, peer.id, 1)
 
 
 def has_due_mail(store: Store, peer: Peer) -> bool:

@@ -1,10 +1,14 @@
 """`rsup logs`."""
 
-from typing import TypedDict
+from collections.abc import Iterator, Sequence
+from typing import NotRequired, TypedDict
 
-from rsup.supervisor.messages import address
+from rsup.supervisor.messages import address, roll, watch
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.store import turns
+from rsup.supervisor.store import mail, peers, turns
+from rsup.supervisor.store.db import Store
+
+FOLLOWED = 50  # turns; no more than this end between two looks
 
 
 class LoggedTurn(TypedDict):
@@ -14,10 +18,36 @@ class LoggedTurn(TypedDict):
     source: str | None
     prompt: str
     reply: str
+    message_ids: NotRequired[list[str]]  # the mail that it took
 
 
 def list_turns(context: Context, *, name: str, limit: int = 10) -> list[LoggedTurn]:
     peer = address.one_here(context.store, context.caller, name)
+    return _logged(context.store, peer.id, turns.latest(context.store, peer.id, limit))
+
+
+def follow_turns(context: Context, *, name: str, limit: int = 10) -> Iterator[LoggedTurn]:
+    """The newest that have ended, and then each as it ends."""
+    store = context.store
+    peer = address.one_here(store, context.caller, name)
+
+    def ended() -> list[turns.Turn]:
+        return [turn for turn in turns.latest(store, peer.id, limit + FOLLOWED) if turn.outcome]
+
+    with watch.watching(store.roster) as watcher:
+        known = ended()
+        printed = {turn.id for turn in known}
+        yield from _logged(store, peer.id, known[-limit:] if limit else [])
+        while True:
+            watcher.wait(store, [peer], None, context.hangup)
+            peer = roll.checked(store, peers.get(store, peer.id))
+            fresh = [turn for turn in ended() if turn.id not in printed]
+            printed.update(turn.id for turn in fresh)
+            yield from _logged(store, peer.id, fresh)
+
+
+def _logged(store: Store, peer_id: str, chosen: Sequence[turns.Turn]) -> list[LoggedTurn]:
+    taken = mail.ids_by_turn(store, peer_id, [turn.id for turn in chosen]) if chosen else {}
     return [
         LoggedTurn(
             started_at=turn.started_at,
@@ -26,6 +56,7 @@ def list_turns(context: Context, *, name: str, limit: int = 10) -> list[LoggedTu
             source=turn.source,
             prompt=turn.prompt,
             reply=turn.reply,
+            message_ids=taken[turn.id],
         )
-        for turn in turns.latest(context.store, peer.id, limit)
+        for turn in chosen
     ]

@@ -26,11 +26,12 @@ REQUESTS = {
     "send": Request(
         "message.send.send_message",
         "message",
-        "body target thread channel every create mode force enter prefix"
+        "body target thread channel every create mode force enter prefix report"
         " gate not_before after when smart_compact wait=wanted timeout first",
     ),
     "reply": Request("message.send.send_reply", "reply", "body target"),
     "standing": Request("message.wait.standing", "message show", "ids"),
+    "wait_for_replies": Request("message.wait.wait_for_replies", "message show", "ids timeout first"),
     "list_messages": Request(
         "message.list.list_messages", "message list", "target channel everywhere statuses system limit"
     ),
@@ -56,6 +57,8 @@ REQUESTS = {
     "capture": Request("explain.capture_screen", "capture", "name ansi", far=True),
     "asks": Request("asks.list_dialogs", "asks", "name", far=True),
     "wait_for_state": Request("wait.wait_for_state", "wait", "name states timeout"),
+    "wait_for_each": Request("wait.wait_for_each", "wait", "names goals timeout"),
+    "follow_logs": Request("logs.follow_turns", "logs", "name limit", far=True),
     "logs": Request("logs.list_turns", "logs", "name limit", far=True),
     "audit": Request("events.audit_trail", "audit", "limit"),
     "list_events": Request("events.list_events", "events", "limit follow"),

@@ -1,13 +1,20 @@
-"""`rsup wait`."""
+"""`rsup wait`: until agents are in a state, or have done all that they were given."""
 
 import time
+from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
 from rsup.config.states import State
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.messages import address, presence, roll, watch
+from rsup.supervisor.messages import address, gate, guards, hindrances, notices, presence, roll, survey, watch
+from rsup.supervisor.messages.gate import World
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.store import events, peers
+from rsup.supervisor.store import events, peers, turns
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.events import Event
+from rsup.supervisor.store.peers import Peer
+
+DONE = "done"
 
 
 class WaitEnd(TypedDict):
@@ -16,23 +23,97 @@ class WaitEnd(TypedDict):
     reached: bool  # False if the time ran out
 
 
+class Progress(TypedDict):
+    hindrances: list[str]  # those that are new
+    ends: list[WaitEnd]  # in the last item
+
+
 def wait_for_state(context: Context, *, name: str, states: tuple[State, ...], timeout: float | None = None) -> WaitEnd:
-    store, deadline = context.store, timeout and time.monotonic() + timeout
-    peer = address.one(store, context.caller, name)
+    *_, last = _wait(context, [address.one(context.store, context.caller, name)], states, timeout)
+    return last["ends"][0]
+
+
+def wait_for_each(
+    context: Context, *, names: tuple[str, ...], goals: tuple[str, ...], timeout: float | None = None
+) -> Iterator[Progress]:
+    audience = address.resolve(context.store, context.caller, ",".join(names), every=True)
+    agents = guards.with_turns(audience)
+    if DONE in goals and any(peer.id == context.caller.id for peer in agents):
+        raise RsupError("you cannot wait until you are done yourself; name the others")
+    yield from _wait(context, agents, goals, timeout)
+
+
+def _wait(context: Context, agents: Sequence[Peer], goals: Sequence[str], timeout: float | None) -> Iterator[Progress]:
+    """A state counts once it has been seen. `done` must hold for all at once, since they may give each other work."""
+    store, deadline = context.store, timeout and time.time() + timeout
+    names = {peer.id: peer.name for peer in agents}
+    reached: dict[str, str] = {}
+    told: list[str] = []
     with watch.watching(store.roster) as watcher:
         seen = max((event.seq for event in events.latest(store, 1)), default=0)
         while True:
-            peer = roll.checked(store, peers.get(store, peer.id))
+            agents = [roll.checked(store, peers.get(store, peer.id)) for peer in agents]
             news = events.after(store, seen)
             seen = news[-1].seq if news else seen
-            # A state that came and went between two looks counts too.
-            passed = [event.what for event in news if event.peer == peer.name and not event.message_id]
-            state = presence.of(store.roster, peer).state
-            if reached := [candidate for candidate in (state, *passed) if candidate in states]:
-                return {"name": peer.name, "state": reached[0], "reached": True}
-            if state is State.EXITED:
-                raise RsupError(f"{peer.name} has exited")
-            left = deadline and deadline - time.monotonic()
-            if left is not None and left <= 0:
-                return {"name": peer.name, "state": state, "reached": False}
-            watcher.wait(store, [peer], left, context.hangup)
+            worlds, finished = _look(store, agents)
+            ends = []
+            for peer, world in zip(agents, worlds, strict=True):
+                state = world.presence.state
+                if passed := [each for each in (state, *_states_in(news, peer)) if each in goals]:
+                    reached.setdefault(peer.id, passed[0])
+                goal = reached.get(peer.id) or _done(world, DONE in goals, peer.id in finished, names[peer.id])
+                ends.append(WaitEnd(name=names[peer.id], state=goal or state, reached=bool(goal)))
+            if all(end["reached"] for end in ends) or (deadline and time.time() >= deadline):
+                yield Progress(hindrances=[], ends=ends)
+                return
+            waiting = [world for world, end in zip(worlds, ends, strict=True) if not end["reached"]]
+            current = [text for world in waiting if (text := _hindrance(world, names[world.recipient.id]))]
+            if fresh := [text for text in current if text not in told]:
+                yield Progress(hindrances=fresh, ends=[])
+            told = current
+            moments = [deadline, *(survey.first_prompt_due_by(store, w.recipient, w.presence) for w in waiting)]
+            left = min((moment - time.time() for moment in moments if moment), default=None)
+            watcher.wait(store, agents, left and max(left, 0), context.hangup)
+
+
+def _states_in(news: Sequence[Event], peer: Peer) -> list[str]:
+    """A state that came and went between two looks counts too."""
+    own = [event for event in news if event.peer_id == peer.id or (not event.peer_id and event.peer == peer.name)]
+    return [event.what for event in own if not event.message_id]
+
+
+def _look(store: Store, agents: Sequence[Peer]) -> tuple[list[World], set[str]]:
+    """How each stands, and the ids of those that have nothing left to do.
+
+    Work moves from a queue into a turn, and from the end of a turn into another's queue. So the turns are read
+    before and after the queues, or work that was just moving would be seen nowhere.
+    """
+    before = {peer.id: turns.latest(store, peer.id, 1) for peer in agents}
+    notices.forward_replies(store)
+    present = presence.of_each(store.roster, survey.involved(store, agents))
+    worlds = [survey.world_of(store, peer, present[peer.id], present) for peer in agents]
+    finished = {
+        peer.id
+        for peer, world in zip(agents, worlds, strict=True)
+        if not gate.has_work(world)
+        and not survey.first_prompt_due_by(store, peer, world.presence)
+        and not turns.running(store, peer.id)
+        and not (peer.listing and peer.listing["busy"])
+        and turns.latest(store, peer.id, 1) == before[peer.id]
+    }
+    return worlds, finished
+
+
+def _done(world: World, wanted: bool, finished: bool, name: str) -> str | None:
+    """`done`, or None if it is not yet. Raises if it never will be."""
+    state = world.presence.state
+    if state is State.EXITED:
+        raise RsupError(f"{name} has exited")
+    if wanted and finished and state is State.FAILED:
+        raise RsupError(f"{name}'s last turn failed. See: rsup logs {name} -n 1. To go on: rsup send {name} TEXT")
+    return DONE if wanted and finished and state is State.IDLE else None
+
+
+def _hindrance(world: World, name: str) -> str:
+    due = [message for message in world.queue if gate.is_ready(message, world)]
+    return hindrances.of_message(due[0], name, world.presence) if due else hindrances.of_agent(name, world.presence)

@@ -21,6 +21,7 @@ NEXT_STATUSES: dict[Status, set[Status]] = {
 }
 SYSTEM_KINDS = ("notice", "command")
 KEYBOARD_KINDS = ("command", "raw")  # typed as they stand, and meant for the running agent alone
+NO_WATCHER = "report"  # in place of a watcher's token: the reply is wanted, and nobody waits for it
 UNNOTICED = f"sender_id = ? AND {OPEN} AND kind = 'message' AND NOT (noticed OR by_user) AND ready_at IS NOT NULL"
 
 
@@ -60,6 +61,7 @@ class Message(NamedTuple):
     enter: bool = True
     prefix: bool = True
     wait: str | None = None  # the watcher's token of a sender that has not had its reply yet
+    report: bool = False  # its sender wants the reply as mail
     turn_id: str | None = None
     reader: str | None = None  # the watcher's token of the `rsup inbox` that claimed it
     announced: bool = False  # its recipient was told to fetch it
@@ -178,6 +180,17 @@ def awaited(store: Store) -> list[Message]:
 
 def with_ids(store: Store, ids: Iterable[str]) -> list[Message]:
     return select(store, "id IN (SELECT value FROM json_each(?))", tuple(ids))
+
+
+def ids_by_turn(store: Store, peer_id: str, turn_ids: Iterable[str]) -> dict[str, list[str]]:
+    """The messages that each of a peer's turns took."""
+    taken: dict[str, list[str]] = {turn_id: [] for turn_id in turn_ids}
+    where = "recipient_id = ? AND status = 'delivered' AND turn_id IN (SELECT value FROM json_each(?))"
+    for turn_id, key in store.run(
+        f"SELECT turn_id, id FROM messages WHERE {where} ORDER BY seq", peer_id, tuple(taken)
+    ):
+        taken[turn_id].append(key)
+    return taken
 
 
 def in_thread(store: Store, thread_id: str) -> list[Message]:

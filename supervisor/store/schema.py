@@ -78,6 +78,7 @@ MIGRATIONS = (
     ALTER TABLE peers ADD COLUMN repository TEXT;
     ALTER TABLE peers ADD COLUMN home TEXT;
     ALTER TABLE events ADD COLUMN peer_id TEXT;
+    ALTER TABLE messages ADD COLUMN report BOOLEAN NOT NULL DEFAULT 0;
     CREATE TABLE approvals (team TEXT NOT NULL, agent TEXT NOT NULL, commands JSON NOT NULL, PRIMARY KEY (team, agent));
 
     CREATE TABLE machine (id TEXT NOT NULL);

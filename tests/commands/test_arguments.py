@@ -54,9 +54,9 @@ def test_flags_stand_anywhere_and_text_may_start_with_a_dash(office):
         ("cx1 --file= x", "empty"),
         ("--thread= cx1 x", "not an id"),
         ("cx1 --steer --interrupt x", "combined"),
-        *((f"cx1 --after=cx2 {flag} x", "combined") for flag in ("--steer", "--interrupt", "--wait", "--create")),
+        *((f"cx1 --after=cx2 {flag} x", "combined") for flag in ("--steer", "--interrupt", "--create")),
         *((f"cx1 --when=x {flag} x", "combined") for flag in ("--steer", "--interrupt", "--wait", "--create")),
-        *((f"cx1 --wait {flag} x", "combined") for flag in ("--schedule=1m", "--no-enter", "--create")),
+        *((f"cx1 --wait {flag} x", "combined") for flag in ("--schedule=1m", "--no-enter", "--report")),
     ],
 )
 def test_a_usage_error_exits_2_and_shows_what_was_meant(office, words, said):

@@ -128,7 +128,7 @@ def test_a_turn_at_a_dialog_or_a_limit_is_still_running(office, state):
     waiting, _ = begin_wait(office, "cx1", timeout=0.01)
     agent.take()
     agent.set(state)
-    [answer] = waiting
+    *_, answer = waiting
     assert answer["result"]["status"] == "timed_out" and "rsup logs cx1" in answer["result"]["error"]
 
 

@@ -96,6 +96,8 @@ def requeue_message(context: Context, *, message_id: str, changes: Changes) -> l
         address.require_running(recipient)
     sender = context.caller._replace(id=old.sender_id, name=old.sender, channel=old.from_channel)
     options = {field: getattr(old, field) for field in COPIED} | _columns(context, old, changes)
+    if old.report:
+        options |= {"report": True, "wait": mail.NO_WATCHER}
     if old.kind == "reply":
         options["kind"] = "message"  # this time it is sent on purpose, so the limits count it
     by_user = old.by_user if old.from_afar else context.by_user  # a host's user must not turn into this one's

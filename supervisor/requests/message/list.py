@@ -1,12 +1,12 @@
 """`rsup message list` and `show`."""
 
 from collections import Counter
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from rsup.supervisor.messages import address, gate, labels, presence, receipts, roll, survey
 from rsup.supervisor.messages.labels import Record
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.store import counts, events, mail, peers
+from rsup.supervisor.store import counts, events, mail, peers, turns
 from rsup.supervisor.store.mail import Status
 
 LISTED_TEXT = 65536  # bytes of each body; `show` has the whole
@@ -39,6 +39,8 @@ class Shown(TypedDict):
     message: Record
     timeline: list[Step]
     delivery: Delivery | None  # while it is open
+    outcome: NotRequired[turns.Outcome | None]  # of the turn that took it, once that has ended
+    reply: NotRequired[str | None]  # if that turn completed
 
 
 def list_messages(
@@ -93,8 +95,11 @@ def show_message(context: Context, *, message_id: str) -> Shown:
             "verdict": f"{first}: {reason}" if first else reason,
             "remedy": remedy,
         }
+    turn = turns.get(store, message.turn_id) if message.status == "delivered" else None
     return {
         "message": labels.record(message, mail.text(store, message)),
         "timeline": [{"at": e.at, "event": e.what, "detail": e.detail} for e in events.timeline(store, message.id)],
         "delivery": delivery,
+        "outcome": turn.outcome if turn else None,
+        "reply": turn.reply if turn and turn.outcome == "completed" else None,
     }

@@ -11,10 +11,10 @@ class Sent(TypedDict):
 
 
 class Result(TypedDict):
-    """How the turn that a message started has ended."""
+    """How the turn that a message started has ended. Before that, `waiting` tells of something in the way."""
 
     message_id: str
-    status: Literal["completed", "failed", "interrupted", "stopped", "timed_out"]
+    status: Literal["completed", "failed", "interrupted", "stopped", "timed_out", "waiting"]
     reply: str | None
     source: NotRequired[str | None]  # if it completed
     error: NotRequired[str]  # if not

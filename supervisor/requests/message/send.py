@@ -33,6 +33,7 @@ class Manner(NamedTuple):
     force: bool = False
     enter: bool = True
     prefix: bool = True
+    report: bool = False
 
 
 class Timing(NamedTuple):
@@ -68,6 +69,8 @@ def send_message(
     audience = _audience(context, to)
     if wait.wanted and audience.selector == "@all":  # those that only have an inbox have no turns to wait for
         audience = audience._replace(peers=[peer for peer in audience.peers if peer.takes_turns] or audience.peers)
+    if manner.report:
+        audience = audience._replace(peers=guards.with_turns(audience))
     present = {}
     if manner.mode != "parked" or wait.wanted or compact_above:
         present = presence.of_each(store.roster, survey.involved(store, audience.peers))
@@ -94,7 +97,9 @@ def send_message(
         return posted
 
     if not wait.wanted:
-        yield Sent(receipts=receipts.issue(store, record(None), present, warnings))
+        yield Sent(
+            receipts=receipts.issue(store, record(mail.NO_WATCHER if manner.report else None), present, warnings)
+        )
         return
     from rsup.supervisor.requests.message.wait import awaiting
 
@@ -141,7 +146,7 @@ def admit(context: Context, recipients: Sequence[Peer], conditions: Sequence[Con
         if peer.role != "user" and not peers.entry_of(store, peer):
             raise RsupError(f"not sent: the name {peer.name} has just changed hands; send it again")
         if wait:
-            guards.check_no_deadlock(store, context.caller, peer)
+            guards.check_no_deadlock(store, context.caller, peer, conditions)
         if context.by_user:
             peers.attend(store, peer.id)
 

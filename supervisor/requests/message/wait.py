@@ -1,17 +1,23 @@
-"""`--wait`: the final message of the turn that a message started. A reply that an agent misses reaches it as mail."""
+"""`--wait` and `rsup message wait`: the final message of the turn that a message started.
+
+A reply that an agent misses reaches it as mail.
+"""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from rsup.config.states import RESTING
-from rsup.supervisor.errors import StoreError
-from rsup.supervisor.messages import notices, presence, roll, watch
+from rsup.supervisor.errors import RsupError, StoreError
+from rsup.supervisor.messages import guards, hindrances, notices, presence, receipts, roll, survey, watch
+from rsup.supervisor.messages.address import Audience
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.requests.message.outcomes import Answered, Result
+from rsup.supervisor.requests.message.outcomes import Answered, Result, Sent
 from rsup.supervisor.store import mail, peers, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
+from rsup.supervisor.store.peers import Peer
 
 AGENTS_TIMEOUT = 3600.0
 
@@ -22,16 +28,22 @@ class Waiter:
         self._context, self._watcher = context, watcher
         timeout = timeout or (None if context.by_user else AGENTS_TIMEOUT)
         self._deadline = timeout and time.monotonic() + timeout
+        self._told: dict[str, list[str]] = {}  # by message id, what is in its way
 
     def results(self, messages: Sequence[Message], first: bool) -> Iterator[Answered]:
         store, pending = self._context.store, list(messages)
+        copies = Counter(message.recipient for message in messages)
+
+        def label(message: Message) -> str:
+            return message.recipient if copies[message.recipient] <= 1 else message.id
+
         while True:
             pending = [mail.get(store, message.id) for message in pending]  # a name can move, with its mail
             recipients = [roll.checked(store, peers.get(store, message.recipient_id)) for message in pending]
             for message, recipient in zip(list(pending), recipients, strict=True):
-                if result := _result(store, mail.get(store, message.id), recipient.takes_turns):
+                if result := result_of(store, mail.get(store, message.id), recipient.takes_turns):
                     mailed = _mailed(store, message)
-                    yield {"name": message.recipient, "result": result, "mailed": mailed}
+                    yield {"name": label(message), "result": result, "mailed": mailed}
                     self._settle(message)
                     pending.remove(message)
                     if first or not pending:
@@ -39,19 +51,76 @@ class Waiter:
             left = self._deadline and self._deadline - time.monotonic()
             if left is not None and left <= 0:
                 break
-            self._watcher.wait(store, recipients, left, self._context.hangup)
+            for message, text in self._new_hindrances(pending, recipients, left):
+                news = Result(message_id=message.id, status="waiting", reply=None, error=text)
+                yield {"name": label(message), "result": news}
+            left = self._deadline and max(self._deadline - time.monotonic(), 0)
+            self._watcher.wait(store, survey.involved(store, recipients), left, self._context.hangup)
         for message in pending:
             stands = _standing(store, mail.get(store, message.id))
             late = Result(message_id=message.id, status="timed_out", reply=None, error=stands)
-            yield {"name": message.recipient, "result": late}
+            yield {"name": label(message), "result": late}
+
+    def _new_hindrances(
+        self, pending: Sequence[Message], recipients: Sequence[Peer], left: float | None
+    ) -> Iterator[tuple[Message, str]]:
+        store, patience = self._context.store, min(left or presence.PATIENCE, presence.PATIENCE)
+        present = presence.of_each(store.roster, survey.involved(store, recipients), patience)
+        for message in pending:
+            needed = {message.recipient: message.recipient_id}
+            needed |= {name: peer.id for name, peer in survey.watched_peers(store, [message]).items()}
+            texts = [
+                hindrances.of_message(message, name, present[key]) for name, key in needed.items() if key in present
+            ]
+            yield from ((message, text) for text in texts if text and text not in self._told.get(message.id, ()))
+            self._told[message.id] = texts
 
     def _settle(self, message: Message) -> None:
         """The reply has been printed. But an agent whose own turn is over has left the command running unread."""
         store, caller = self._context.store, self._context.caller
-        unread = caller.running and presence.of(store.roster, caller).state in RESTING
-        if not unread and not mail.get(store, message.id).open:
-            with suppress(StoreError), store.writing(durable=False):
+        if mail.get(store, message.id).open or not (message.wait == self.token or _takes_reply(self._context, message)):
+            return
+        if caller.running and presence.of(store.roster, caller).state in RESTING:
+            return
+        with suppress(StoreError), store.writing(durable=False):
+            if mail.get(store, message.id).wait in (self.token, mail.NO_WATCHER):
                 mail.mark(store, message.id, wait=None)
+            for copy in mail.queue(store, caller.id):
+                if (copy.kind, copy.about, copy.status) == ("reply", message.id, "queued"):
+                    mail.advance(store, copy, "canceled", "`rsup message wait` has printed it")
+
+
+def wait_for_replies(
+    context: Context, *, ids: tuple[str, ...], timeout: float | None = None, first: bool = False
+) -> Iterator[Sent | Answered]:
+    """Yields what sending these with `--wait` would have. From now on, their sender counts as waiting for them."""
+    store = context.store
+    found = list(dict.fromkeys(mail.find(store, given).id for given in ids))
+    with awaiting(context, timeout) as waiter:
+        with store.writing(durable=False):
+            messages = [mail.get(store, message_id) for message_id in found]
+            for message in messages:
+                _join_wait(context, message, waiter.token)
+        yield Sent(receipts=receipts.issue(store, messages, {}, {}, timeout))
+        yield from waiter.results(messages, first)
+
+
+def _join_wait(context: Context, message: Message, token: str) -> None:
+    store, recipient = context.store, peers.get(context.store, message.recipient_id)
+    guards.with_turns(Audience([recipient], None))
+    if result_of(store, message, running=True):
+        return
+    if cause := guards.deadlock(
+        store, context.caller, recipient.id, message.conditions if not message.ready_at else ()
+    ):
+        raise RsupError(f"waiting for {message.id} would deadlock, because {cause}")
+    if _takes_reply(context, message) and not notices.is_awaited(store, message):
+        mail.mark(store, message.id, wait=token)
+
+
+def _takes_reply(context: Context, message: Message) -> bool:
+    """Whether printing the reply stands in for mailing it. A second copy would cost an agent a turn."""
+    return message.sender_id == context.caller.id and not (message.by_user and message.report)
 
 
 @contextmanager
@@ -70,7 +139,7 @@ def standing(context: Context, *, ids: tuple[str, ...]) -> dict[str, str]:
     return {message.recipient: _standing(context.store, message) for message in messages}
 
 
-def _result(store: Store, message: Message, running: bool) -> Result | None:
+def result_of(store: Store, message: Message, running: bool) -> Result | None:
     def no_reply(status: turns.Outcome, error: str) -> Result:
         return Result(message_id=message.id, status=status, reply=None, error=error)
 
@@ -80,7 +149,7 @@ def _result(store: Store, message: Message, running: bool) -> Result | None:
         return no_reply("failed", _standing(store, message))
     turn = turns.get(store, message.turn_id)
     if not turn:
-        return no_reply("failed", "it was read from the inbox, outside any turn")
+        return no_reply("failed", notices.NO_TURN if message.enter else "it was left in the composer")
     if turn.outcome == "completed":
         return Result(message_id=message.id, status="completed", reply=turn.reply, source=turn.source)
     if turn.outcome:
@@ -101,5 +170,6 @@ def _standing(store: Store, message: Message) -> str:
     if message.open:
         return f"{message.id} has been typed; do not send it again"
     if message.status == "delivered":
-        return f"{message.id} is being worked on. For the reply, later: rsup logs {message.recipient}"
+        later = f"rsup message wait {message.id}, or rsup logs {message.recipient}"
+        return f"{message.id} is being worked on. For the reply, later: {later}"
     return f"{message.id} is {message.status}: {message.reason}"

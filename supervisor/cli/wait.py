@@ -1,0 +1,81 @@
+"""`rsup wait` and `rsup message wait`."""
+
+import sys
+from contextlib import closing
+
+import click
+
+from rsup.config.states import State
+from rsup.supervisor.cli import outcomes
+from rsup.supervisor.cli.common import (
+    TIMED_OUT,
+    caller,
+    complete_ids,
+    complete_names,
+    json_option,
+    say,
+    say_json,
+    timeout_option,
+)
+from rsup.supervisor.requests.message.outcomes import receipts_of
+from rsup.supervisor.requests.message.wait import wait_for_replies
+from rsup.supervisor.requests.wait import DONE, WaitEnd, wait_for_each, wait_for_state
+
+
+@click.command()
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=complete_names)
+@click.option(
+    "--until",
+    "goals",
+    type=click.Choice([DONE, *(state.value for state in State)]),
+    multiple=True,
+    required=True,
+    metavar="STATE",
+    help="done, or a state such as idle or prompt; repeatable.",
+)
+@timeout_option
+@json_option
+def wait(names: tuple[str, ...], goals: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
+    """Wait until each of these agents is done, or in a state. Exits 1 if one exits first.
+
+    An agent is done when it is idle, and has finished its first prompt and all the mail that is due.
+    If one ends in a failed turn instead, the exit status is 1.
+
+    \b
+    Examples:
+      rsup wait coder reviewer --until done --timeout 30m
+      rsup wait cx1 --until idle --until prompt
+    """
+    is_one = len(names) == 1 and names[0] != "@all" and "," not in names[0]
+    ends: list[WaitEnd] = []
+    if is_one and DONE not in goals:  # all that a supervisor of the first release can be asked
+        states = tuple(map(State, goals))
+        ends = [caller().call(wait_for_state, name=names[0], states=states, timeout=timeout)]
+    else:
+        for progress in caller().stream(wait_for_each, names=names, goals=goals, timeout=timeout):
+            ends = progress["ends"]
+            for hindrance in progress["hindrances"]:
+                say(hindrance, err=True)
+    if as_json:
+        say_json(ends[0] if is_one and len(ends) == 1 else ends)
+    else:
+        for end in ends:
+            say(f"{end['name']} is {'' if end['reached'] else 'still '}{end['state']}", err=not end["reached"])
+    sys.exit(0 if all(end["reached"] for end in ends) else TIMED_OUT)
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True, shell_complete=complete_ids)
+@click.option("--any", "first", is_flag=True, help="Return at the first result.")
+@timeout_option
+@json_option
+def message_wait(ids: tuple[str, ...], first: bool, timeout: float | None, as_json: bool) -> None:
+    """Print the replies to messages that were sent earlier, as `--wait` would have. The turn may be over already.
+
+    \b
+    Example:
+      rsup message wait msg_3fa msg_9c1 --timeout 10m
+    """
+    asker = caller()
+    with closing(asker.stream(wait_for_replies, ids=ids, timeout=timeout, first=first)) as answers:
+        outcomes.say_results(asker, receipts_of(answers), answers, as_json)
