@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from rsup.config import projects
-from rsup.config.states import State
+from rsup.config.states import RESTING, State
 from rsup.supervisor.messages import channels, links, presence, roll
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import mail, peers
@@ -41,6 +41,9 @@ class PeerRow(TypedDict):
     project: NotRequired[str]  # the repository's common git folder, else the folder
     worktree: NotRequired[str]
     branch: NotRequired[str | None]
+    draft_holds_mail: NotRequired[bool]  # mail is due, and only the user's draft is in its way
+    tokens: NotRequired[int | None]  # of context in use
+    window: NotRequired[int | None]  # how many would fit
     team: NotRequired[str | None]  # the folder of the team file that started it
     host: NotRequired[str | None]  # the other machine that it is on
     last_state: NotRequired[State | None]  # the last that its host told of
@@ -97,6 +100,9 @@ def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict
             "project": peer.project_id,
             "worktree": peer.project,
             "branch": peer.listing["branch"] if peer.listing else projects.branch_of(Path(peer.project)),
+            "draft_holds_mail": here.draft and here.state in RESTING and mail.has_due(store, peer.id),
+            "tokens": here.tokens,
+            "window": here.window,
             "team": peer.team,
             "host": peer.host,
             "last_state": peer.listing["state"] if peer.listing else None,

@@ -74,13 +74,13 @@ def _project_heading(project: str, peers: Sequence[PeerRow]) -> Text:
 
 
 def _state(peer: PeerRow) -> str:
-    if not peer["answering"]:
+    if not peer["answering"] and peer["state"] != State.UNREACHABLE:
         return "stuck"
-    return "draft" if peer.get("draft_holds_mail") else peer["state"]
+    return "draft" if peer["draft_holds_mail"] else peer["state"]
 
 
 def _context(peer: PeerRow) -> str:
-    tokens, window = peer.get("tokens"), peer.get("window")
+    tokens, window = peer["tokens"], peer["window"]
     if tokens is None:
         return ""
     return f"{tokens / window:.0%}" if window else f"{tokens / 1000:.0f}k"
@@ -98,7 +98,7 @@ def _cells(peer: PeerRow, changes: Mapping[str, str], with_channel: bool, now: f
         "FOR": (durations.brief(now - peer["since"]) if peer["answering"] else "", ""),
         "MAIL": (str(peer["queued"] or ""), "yellow"),
         "CTX": (_context(peer), ""),
-        "LINES": (changes.get(peer["worktree"], ""), ""),
+        "LINES": ("" if peer["host"] else changes.get(peer["worktree"], ""), ""),
         "BRANCH": (peer["branch"] or "", "cyan"),
         "FOLDER": (folder if len(folder) <= 20 else f"…{folder[-19:]}", "dim"),
         "ROLE · TITLE": (" · ".join(filter(None, about)), ""),

@@ -76,14 +76,15 @@ class Top(Panel):
 
     @work(exclusive=True, group="prompt")
     async def action_diff(self) -> None:
-        if not (peer := self.peer()) or (diff := await self.ask(lambda: changes.diff(peer["worktree"]))) is None:
+        if not (peer := self.peer()):
             return
-        if diff:
-            self.push_screen(
-                Diff(f"{peer['address']}'s changes, on {peer['branch'] or 'no branch'}", words.diff_lines(diff))
-            )
-        else:
-            self.say(f"Nothing has changed in {peer['address']}'s checkout.")
+        name, checkout = peer["address"], peer["worktree"]
+        if peer["host"]:
+            self.say(f"{name}'s files are on {peer['host']}; run `rsup top` there to read its diff.")
+        elif diff := await self.ask(lambda: changes.diff(checkout)):
+            self.push_screen(Diff(f"{name}'s changes, on {peer['branch'] or 'no branch'}", words.diff_lines(diff)))
+        elif diff is not None:
+            self.say(f"Nothing has changed in {name}'s checkout.")
 
     # Starting and stopping
 

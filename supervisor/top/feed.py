@@ -13,15 +13,17 @@ from rsup.config.paths import PeerFiles
 from rsup.supervisor.errors import RsupError, Unreachable
 from rsup.supervisor.messages import roll, watch
 from rsup.supervisor.requests.context import Caller, Context
+from rsup.supervisor.requests.explain import capture_screen
 from rsup.supervisor.requests.message.list import list_messages
 from rsup.supervisor.requests.peers import PeerRow, list_peers
-from rsup.supervisor.store import bells, mail, turns
+from rsup.supervisor.store import bells, mail, peers, turns
 from rsup.supervisor.wire import lines, link
 from rsup.supervisor.wire.lines import Json
 
 NEWEST = 100
 RETRY = 2.0  # nothing rings when a stuck supervisor or store recovers, or when scheduled mail meets a draft
 REST = 0.08  # between two looks, so that a flood costs little
+FAR_REST = 3.0
 QUIET_SCREEN = 5.0  # how long one capture waits for a change, and so how soon a stuck supervisor shows
 LARGEST_SCREEN = 1 << 26
 
@@ -85,7 +87,12 @@ class Feed:
                 if self._stopping.wait(REST):
                     return
                 unsure = any(not peer["answering"] or (peer["draft"] and peer["queued"]) for peer in snapshot.peers)
-                watcher.wait(context.store, running, RETRY if unsure else None, self._hangup.fileno())
+                watcher.wait(
+                    context.store,
+                    [*running, *peers.far(context.store)],
+                    RETRY if unsure else None,
+                    self._hangup.fileno(),
+                )
 
 
 def _peers(context: Context, channel: str | None) -> list[PeerRow]:
@@ -129,6 +136,16 @@ async def screens(socket_path: str) -> AsyncIterator[str | None]:
             if after != (after := {"after": answer["serial"]}):
                 yield answer["screen"]
             await asyncio.sleep(REST)
+
+
+async def far_screens(caller: Caller, address: str) -> AsyncIterator[str]:
+    """The screen of an agent on another machine, or why there is none. Each look is an ssh command, so they are few."""
+    while True:
+        try:
+            yield await asyncio.to_thread(lambda: caller.call(capture_screen, name=address, ansi=True))
+        except (RsupError, OSError) as error:
+            yield str(error)
+        await asyncio.sleep(FAR_REST)
 
 
 async def _ask(files: PeerFiles, request: Json) -> Json:

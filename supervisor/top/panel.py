@@ -109,7 +109,7 @@ class Panel(App[str]):
 
     def on_listing_moved(self) -> None:
         peer = self.peer()
-        viewed = (peer["address"], peer["socket"], peer["supervisor_pid"]) if peer else (self.wanted,)
+        viewed = (peer["address"], words.is_running(peer), peer["supervisor_pid"]) if peer else (self.wanted,)
         if viewed != self._viewed:
             self._viewed = viewed
             self._view.border_title = plain(words.screen_title(peer) if peer else "")
@@ -146,6 +146,9 @@ class Panel(App[str]):
     async def _follow_screen(self, peer: PeerRow | None) -> None:
         if not peer:
             self._view.show([Text("No agent matches the filter." if self.wanted else NOBODY)])
+        elif peer["host"] and words.is_running(peer):
+            async for lines in feed.far_screens(self.caller, peer["address"]):
+                self._view.show(words.screen_lines(lines))
         elif not peer["socket"]:
             self._view.show([Text(words.why_no_screen(peer))])
         else:
@@ -162,7 +165,7 @@ class Panel(App[str]):
             peers, began = self._snapshot.peers if self._snapshot else [], time.monotonic()
             if not any(peer["state"] == State.WORKING for peer in peers):
                 self._may_have_changed.clear()
-            for worktree in {peer["worktree"] for peer in peers}:
+            for worktree in {peer["worktree"] for peer in peers if not peer["host"]}:
                 self._changes[worktree] = await asyncio.to_thread(changes.count, worktree)
             self._draw_agents()
             await asyncio.sleep(max(COUNT_REST, 10 * (time.monotonic() - began)))

@@ -15,7 +15,7 @@ from rsup.vt.text import printable, width
 
 STYLES = {
     **dict.fromkeys(("prompt", "paused", "draft"), "bold yellow"),
-    **dict.fromkeys(("failed", "stuck", "errored", "timed_out", "expired"), "bold red"),
+    **dict.fromkeys(("failed", "stuck", "unreachable", "errored", "timed_out", "expired"), "bold red"),
     **dict.fromkeys(("working", "compacting", "delivered"), "green"),
     **dict.fromkeys(("queued", "claimed", "sent"), "yellow"),
     **dict.fromkeys(("exited", "canceled", "said"), "dim"),
@@ -28,7 +28,7 @@ Cell = tuple[str, str]  # its text and its style
 
 
 def needs_user(peer: PeerRow) -> bool:
-    return peer["state"] in NEEDS_USER or peer.get("draft_holds_mail", False) or not peer["answering"]
+    return peer["state"] in NEEDS_USER or peer["draft_holds_mail"] or not peer["answering"]
 
 
 def is_running(peer: PeerRow) -> bool:
@@ -61,7 +61,7 @@ def news(snapshot: Snapshot) -> Iterator[tuple[Hashable, str]]:
     for peer in snapshot.peers:
         if peer["state"] in NEEDS_USER:
             text = f"{peer['address']} {NEEDS_USER[peer['state']]}"
-        elif peer.get("draft_holds_mail"):
+        elif peer["draft_holds_mail"]:
             text = f"mail for {peer['address']} waits behind your draft"
         else:
             continue
