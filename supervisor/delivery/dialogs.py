@@ -1,11 +1,11 @@
 """Shows the agent's open dialog to the user elsewhere, and answers it for them only while that same dialog is open."""
 
-import time
 import zlib
 
 import trio
 
 from rsup.config.states import State
+from rsup.supervisor import steady
 from rsup.supervisor.delivery.holds import KEY_QUIET
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.observe.monitor import Monitor
@@ -32,13 +32,13 @@ class Dialogs:
         if not (dialog := self._open()):
             return None
         shown = {field: getattr(dialog, field) for field in ("question", "detail", "choices", "selected")}
-        return {"dialog": self._id(dialog), **shown, "since": self._monitor.seen.since}
+        return {"dialog": self._id(dialog), **shown, "since": steady.as_wall(self._monitor.seen.since)}
 
     async def answer(self, choice: str, wanted: str | None) -> Json:
         monitor = self._monitor
         if not wanted and self._open():
             with monitor.looking_closely():
-                await monitor.until(_is_drawn, min(monitor.seen.since + DRAW_TIME - time.time(), DRAW_TIME))
+                await monitor.until(_is_drawn, min(monitor.seen.since + DRAW_TIME - steady.now(), DRAW_TIME))
         if not (dialog := self._open()):
             raise RsupError("no dialog is open, so nothing was pressed")
         wanted = wanted or self._id(dialog)

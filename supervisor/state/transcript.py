@@ -38,7 +38,7 @@ class Conversation:
         now = steady.now()  # before reading, so that all which follows a reply by now has been read
         for place, record in self._source.records(pids):
             if place not in self._readers:
-                self._readers[place] = Reader(self._rules, self._since, self._recent)
+                self._readers[place] = Reader(self._rules, self._since, self._recent, steady.of)
                 self._readers[place].id = self._source.id_of(place)
             entries += self._readers[place].feed(record)
         for reader in self._readers.values():

@@ -5,7 +5,7 @@ A reply is held until its turn is known to be over, because agents record text b
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -37,16 +37,19 @@ class Recent:
 
 
 class Reader:
-    """Records from before `since` count for `id`, `tokens` and `window`, but give no entries."""
+    """Records from before `since` count for `id`, `tokens` and `window`, but give no entries.
 
-    def __init__(self, rules: Transcript, since: float, recent: Recent) -> None:
+    `date` turns a record's time into one on the clock that `since` is on.
+    """
+
+    def __init__(self, rules: Transcript, since: float, recent: Recent, date: Callable[[float], float] = float) -> None:
         self.id: str | None = None
         self.tokens: int | None = None
         self.window: int | None = None
         self.latest = 0.0  # the time of the newest record
         self.begun = False  # agents do not keep a conversation that has no prompt
         self.foreign = False  # it is a sub-agent's
-        self._rules, self._since, self._recent = rules, since, recent
+        self._rules, self._since, self._recent, self._date = rules, since, recent, date
         self._held: Entry | None = None
         self._unanswered = False
         self._replaying = False
@@ -57,7 +60,7 @@ class Reader:
         rule = next((rule for rule in rules.rules if matches(record, rule.when)), None)
         if self.foreign or (rule and rule.role == "ignore"):
             return []
-        at = _time(record, rules.time)
+        at = self._date(_time(record, rules.time))
         self._measure(record, at)
         if rule is None or rule.role == "ignore":
             return []

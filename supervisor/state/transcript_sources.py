@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from rsup.config.launch_rules import Transcript, expand
-from rsup.supervisor import system
+from rsup.supervisor import steady, system
 from rsup.supervisor.state.growing_files import Rewritten, Tail, modified, parse
 from rsup.supervisor.state.transcript_rules import values
 
@@ -82,7 +82,7 @@ class Pointer(Source):
     def _conversation(self, pid: int) -> str | None:
         owner = self._rules.owner
         paths = glob.iglob(expand(self._rules.lookup, {**self._literal, "pid": str(pid)}))
-        recent = [path for path in paths if not owner or modified(path) >= self._since - ROUNDING]
+        recent = [path for path in paths if not owner or modified(path) >= steady.as_wall(self._since) - ROUNDING]
         for path in sorted(recent, key=modified, reverse=True):
             pointer = parse("".join(Rewritten(path).lines()))
             if not owner or pid in values(pointer, owner):
@@ -130,7 +130,7 @@ class Marked(Source):
 
     def _paths(self, pids: Sequence[int]) -> Sequence[str]:
         paths = glob.iglob(expand(self._rules.path, self._literal))
-        return [path for path in paths if modified(path) >= self._since - ROUNDING]
+        return [path for path in paths if modified(path) >= steady.as_wall(self._since) - ROUNDING]
 
     def _is_ours(self, path: str, line: str) -> bool:
         if path not in self._owned:

@@ -24,7 +24,7 @@ KEYS = count()
 def clock(monkeypatch):
     """Time passes only when a record is stamped, or a test moves it."""
     now = [1_800_000_000.0]
-    monkeypatch.setattr("rsup.supervisor.state.transcript.time", type("Clock", (), {"time": lambda: now[0]}))
+    monkeypatch.setattr("rsup.supervisor.steady.now", lambda: now[0])
     monkeypatch.setattr(transcript_sources, "modified", lambda path: now[0])
     Agent.now = now
     return now

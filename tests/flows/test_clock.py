@@ -1,0 +1,45 @@
+"""The clock is set back by an hour, and every answer is still right."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.team import until
+
+
+@pytest.fixture
+def set_back(team):
+    """Sets back the clock of every process in the team, by another hour at each call."""
+    file, folder = team.path("clock"), Path(__file__).parents[1] / "support" / "clock"
+    file.write_text("0")
+    team.env |= {"PYTHONPATH": str(folder), "CLOCK_FILE": str(file)}
+
+    def step():
+        (new := file.with_suffix(".new")).write_text(str(int(file.read_text()) + 3600))
+        new.replace(file)
+
+    return step
+
+
+def test_replies_and_logs_are_right_after_a_step_between_turns_and_in_one(team, set_back):
+    agent = team.start(detached=True)
+    assert team.ok("message", "st1", "--wait", "{say one}") == "one\n"
+    set_back()
+    result = team.json("message", "st1", "--wait", "{say two}")["st1"]
+    assert (result["reply"], result["source"]) == ("two", "transcript")
+    release = team.path("release")
+    waiting = team.popen("message", "st1", "--wait", f"{{hold {release}}}{{say three}}")
+    until(lambda: len(agent.prompts()) == 3)
+    set_back()
+    release.touch()
+    assert waiting.communicate(timeout=60)[0] == "three\n"
+    turns = team.json("logs", "st1")
+    assert [(turn["reply"], turn["source"]) for turn in turns] == [(n, "transcript") for n in ("one", "two", "three")]
+    assert turns[2]["started_at"] <= turns[2]["ended_at"] < turns[0]["started_at"] - 7000
+
+
+def test_a_reply_that_the_transcript_lacks_is_read_from_the_screen_and_says_so(team):
+    team.override_profile("standin", '[transcript]\ntime = ["no such field"]')
+    team.start(detached=True)
+    done = team.run("message", "st1", "--wait", "{say shown}")
+    assert done.stdout == "shown\n" and "read from the screen" in done.stderr
