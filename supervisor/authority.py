@@ -84,6 +84,7 @@ RIGHTS = {
     "profile new": USER,
     "profile test": LOCAL,
     "setup": NOT_AGENTS,
+    "doctor --repair": NOT_AGENTS,  # a damaged store cannot tell who has registered
 }
 
 # Where "for the user alone" would mislead.

@@ -5,8 +5,8 @@ import sys
 import click
 
 from rsup.supervisor import durations
-from rsup.supervisor.cli.common import caller, json_option, parsed_by, say, say_json
-from rsup.supervisor.doctor import agents, files, hosts
+from rsup.supervisor.cli.common import caller, json_option, parsed_by, require_right, say, say_json
+from rsup.supervisor.doctor import agents, files, hosts, repair
 from rsup.vt.text import printable
 
 
@@ -19,19 +19,23 @@ from rsup.vt.text import printable
     callback=parsed_by(durations.parse),
     help="How long the hosts get to answer, and the agents to print their versions.",
 )
+@click.option("--repair", "mend", is_flag=True, help="First mend a damaged store, and restore running agents' files.")
 @json_option
-def doctor(timeout: float, as_json: bool) -> None:
-    """Check rsup's folders, settings, store and sockets, each host, and each installed agent's version.
+def doctor(timeout: float, mend: bool, as_json: bool) -> None:
+    """Check rsup's folders, settings, store, disk and sockets, each host, and each installed agent's version.
 
-    It changes nothing, and says how to fix what it finds. It exits 1 on a problem, and 0 on a warning.
+    It says how to fix what it finds, and without --repair changes nothing. It exits 1 on a problem, and 0 on a warning.
 
     \b
     Example:
       rsup doctor --json | jq -r '.[] | select(.level != "ok") | .fix'
     """
     user = caller()
+    if mend:
+        require_right("doctor --repair")
+    mended = list(repair.run(user.roster)) if mend else []
     far = [] if user.door else hosts.check(user.roster, timeout)  # the hosts are the user's alone
-    findings = [*files.check(user.roster), *far, *agents.check(timeout)]
+    findings = [*mended, *files.check(user.roster), *far, *agents.check(timeout)]
     if as_json:
         say_json([finding._asdict() for finding in findings])
     else:

@@ -1,4 +1,4 @@
-"""The checks of `rsup doctor`. They change nothing, and whatever they find comes with its fix."""
+"""The checks of `rsup doctor`. Whatever they find comes with its fix, and only `repair` changes anything."""
 
 from typing import Literal, NamedTuple
 

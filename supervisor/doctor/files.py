@@ -1,4 +1,4 @@
-"""Checks what rsup keeps on disk: folders, settings, the store and the supervisors' sockets."""
+"""Checks what rsup keeps on disk: folders, settings and the store."""
 
 import os
 import stat
@@ -8,21 +8,21 @@ from pathlib import Path
 from shlex import quote
 
 from rsup.config import paths, settings
-from rsup.config.paths import PeerFiles, Roster
+from rsup.config.paths import Roster
 from rsup.config.schema import ConfigError
-from rsup.supervisor.doctor import Finding
+from rsup.supervisor.doctor import Finding, disk, supervisors
 from rsup.supervisor.keyboard.prefix import parse_prefix
-from rsup.supervisor.store import health, locks
+from rsup.supervisor.store import health
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.store.schema import FORMAT
-from rsup.supervisor.wire import link
 
 
 def check(roster: Roster) -> list[Finding]:
     folders = [*_config_places(), *_roster_places(roster)]
     fine = ", ".join(dict.fromkeys(map(str, (paths.config_folder(), roster.store.parent))))
     store, running = _store(roster)
-    return [*(folders or [Finding("ok", "folders", fine)]), _settings(), store, *_sockets(roster, running)]
+    found = [*(folders or [Finding("ok", "folders", fine)]), _settings(), store]
+    return [*found, *disk.check(roster.store), *supervisors.check(roster, running)]
 
 
 def _problem(subject: str, text: str, command: str, *places: Path) -> Finding:
@@ -84,36 +84,12 @@ def _store(roster: Roster) -> tuple[Finding, list[Peer]]:
     if found.format > FORMAT:
         return _problem("store", f"{path} has format {found.format}, and this rsup knows {FORMAT}", "upgrade rsup"), []
     if found.damage:
-        afresh = "stop your agents, then start afresh, without its mail and history: mv {0} {0}.old"
-        return _problem("store", f"{path} is damaged: {found.damage}", afresh, path), []
+        fix = "keep it aside, and save what can be read of it into a new one: rsup doctor --repair"
+        return _problem("store", f"{path} is damaged: {found.damage}", fix), []
     if found.unreadable:
         fix = "make sure that you may read {}, and that no stopped process holds it"
         return _problem("store", f"{path} cannot be read: {found.unreadable}", fix, path), []
     return Finding("ok", "store", f"{path}, format {found.format}"), list(found.running)
-
-
-def _sockets(roster: Roster, running: list[Peer]) -> list[Finding]:
-    found, alive = [], set()
-    for files in map(PeerFiles, _listed(roster.peers)):
-        with suppress(OSError):
-            if locks.is_held(files.lock):
-                alive.add(files.folder.name)
-            elif files.socket.exists():
-                found.append(
-                    _problem("sockets", f"{files.socket} is stale: its supervisor died", "rm {}", files.socket)
-                )
-    living = [peer for peer in running if peer.id in alive]
-    listening = [
-        peer for peer in living if roster.files(peer.id).socket.exists()
-    ]  # asking the others would rebind them
-    answers = link.ask_each(roster, listening, "status", link.PATIENCE)
-    for peer in living:
-        if peer not in listening:
-            found.append(_problem("sockets", f"{peer.name}'s socket was deleted", "`rsup status` has it bound again"))
-        elif peer.id not in answers:
-            fix = f"kill -CONT {peer.supervisor_pid}, or else `rsup stop {peer.name}`"
-            found.append(_problem("sockets", f"{peer.name}'s supervisor does not answer", fix))
-    return found or [Finding("ok", "sockets", f"{len(answers)} answering, none stale")]
 
 
 def _listed(folder: Path) -> list[Path]:

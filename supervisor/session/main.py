@@ -34,6 +34,7 @@ from rsup.supervisor.session.boot import Booted
 from rsup.supervisor.session.door_server import DoorServer
 from rsup.supervisor.session.early_relay import EarlyRelay
 from rsup.supervisor.session.peer_line import PeerLine
+from rsup.supervisor.session.restoring import Restorer
 from rsup.supervisor.session.socket_requests import Actions, Looks
 from rsup.supervisor.session.socket_server import SocketServer
 from rsup.supervisor.store import locks
@@ -84,6 +85,7 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
     actions = Actions(me, agent, dialogs, attachment, store, monitor, output)
     socket_server = SocketServer(listeners.listener, booted.files, looks.table() | actions.table(), faults)
     door_server = DoorServer(store.roster, me.id, listeners.door_bell, faults)
+    restorer = Restorer(booted, me, store, transcript, looks.end_watches, faults)
 
     relay_tasks: Tasks = {
         "relaying output": output.run,
@@ -113,6 +115,8 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
         "recording states": partial(events.record_states, me, store, monitor, faults),
         "recording the user's prompts": partial(events.record_attention, me, store, keys),
         "alerting the user": alerts.tell_of_states,
+        "answering recalls": restorer.answer_recalls,
+        "checking its files": partial(restorer.check_at_each_state, monitor),
     }
     async with trio.open_nursery() as relay:
         if early:

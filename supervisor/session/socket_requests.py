@@ -41,6 +41,7 @@ class Looks:
     ) -> None:
         self._standing, self._scheduler, self._dialogs = standing, scheduler, dialogs
         self._monitor, self._output = monitor, output
+        self._watches: set[trio.CancelScope] = set()
 
     def table(self) -> dict[str, Request]:
         return {
@@ -84,9 +85,18 @@ class Looks:
         return {"dialog": self._dialogs.describe()}
 
     async def watch(self, call: Call) -> None:
-        """Never answers: the connection ends when the supervisor does."""
-        while await call.receive():
-            pass
+        """Never answers: the connection ends when the supervisor does, or at `end_watches`."""
+        self._watches.add(scope := trio.CancelScope())
+        try:
+            with scope:
+                while await call.receive():
+                    pass
+        finally:
+            self._watches.remove(scope)
+
+    def end_watches(self) -> None:
+        for scope in self._watches:
+            scope.cancel()
 
 
 class Actions:

@@ -24,7 +24,7 @@ class Health(NamedTuple):
 
 def examine(path: Path) -> Health:
     # With no log there is no writer, and only `immutable` keeps SQLite from creating one.
-    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
+    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "mode=ro&immutable=1"
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, timeout=locks.PATIENCE)) as db:
             application, version, tables = db.execute(IDENTIFY).fetchone()

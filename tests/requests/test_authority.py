@@ -15,6 +15,7 @@ from rsup.supervisor.requests import protocol, table
 REFUSED = r"is for the user alone|already has a name"
 # A command line for each row that is one use of a command. cx2 is another's name, and RAW is raw input.
 USES = {
+    "doctor --repair": "doctor --repair",
     "message --force": "message cx2 --force hi",
     "message --no-from": "message cx2 --no-from hi",
     "message --create in another channel": "message --create @claude#elsewhere hi",

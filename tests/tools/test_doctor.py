@@ -2,15 +2,19 @@
 
 import json
 import os
+import resource
 import signal
 import sqlite3
 import subprocess
 from contextlib import closing
+from functools import partial
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from rsup.config import profile
-from rsup.supervisor.doctor import files
+from rsup.supervisor.doctor import disk, files
 from tests.support.team import REAL_KINDS, RSUP, is_gone, is_stopped, until
 
 
@@ -100,9 +104,25 @@ def test_a_store_that_is_too_new_or_damaged_is_a_problem(team):
         team.roster.store.write_bytes(damaged)
         [found] = doctor(team)
         assert "damaged" in found["text"]
-    apply_fixes([found])
+        assert found["fix"].endswith("rsup doctor --repair")
+    assert "the damaged file is now" in team.ok("doctor", "--repair", env={"PATH": ""})
     team.ok("peers")
     assert doctor(team) == []
+
+
+def test_a_disk_with_no_room_is_a_problem(team):
+    team.ok("peers")
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (1000, 1000))  # writes then fail as on a full disk
+    done = team.run("doctor", env={"PATH": "", "PYTHONDONTWRITEBYTECODE": "1"}, preexec_fn=limit)
+    assert done.returncode == 1 and "disk: the store cannot grow" in done.stdout
+
+
+@pytest.mark.parametrize(("outer", "inner", "levels"), [("ext4", "nfs4", ["warning"]), ("nfs", "ext4", [])])
+def test_a_store_on_a_network_disk_is_a_warning(tmp_path, monkeypatch, outer, inner, levels):
+    mounts = {"/": outer, str(tmp_path): inner, f"{tmp_path}-other": "nfs"}
+    listed = [SimpleNamespace(mountpoint=place, fstype=kind) for place, kind in mounts.items()]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: listed)
+    assert [finding.level for finding in disk.check(tmp_path / "rsup" / "rsup.db")] == levels
 
 
 def test_a_stuck_supervisor_and_a_stale_socket_are_found_and_the_fixes_work(team):
