@@ -25,7 +25,6 @@ from rsup.supervisor.launch.own_settings import OwnSettings, join
 CHANGES = "RSUP_LAUNCH_CHANGES"  # JSON: each variable that a launch set, with its values before and after
 PLUGIN_ADDRESS = "RSUP_PLUGIN"  # names the file that holds the address of the plugin's socket
 EACH_COMMAND = "${command}"
-INSTRUCTIONS = "${instructions}"
 
 
 class Plan(NamedTuple):
@@ -63,11 +62,16 @@ def prepare(
                 launch = launch._replace(add={label: each for label, each in launch.add.items() if not each.for_plugin})
             added = _add(launch, arguments, before | _placeholders(name, role, cwd, files), files)
             plan = Plan(program + added.argv, plan.env | added.env, added.warnings)
-    if role and profile and not (launch and any(INSTRUCTIONS in str(each.value) for each in launch.add.values())):
-        unheard = f"{name}'s model does not get its role, since the {profile.kind} profile gives it no instructions"
-        plan = plan._replace(warnings=(*plan.warnings, unheard))
+    if role and profile and not gives_instructions(profile):
+        weak = f"{name} gets its role only as a message, since the {profile.kind} profile gives it no instructions"
+        plan = plan._replace(warnings=(*plan.warnings, weak))
     changes = {key: (before.get(key), value) for key, value in plan.env.items() if before.get(key) != value}
     return plan._replace(env=plan.env | {CHANGES: json.dumps(changes, sort_keys=True)})
+
+
+def gives_instructions(profile: Profile) -> bool:
+    additions = profile.launch.add.values() if profile.launch else ()
+    return any("${instructions}" in str(addition.value) for addition in additions)
 
 
 def _without_earlier_launch(env: Mapping[str, str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from rsup.config.profile import Profile
 from rsup.config.settings import Settings
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.launch.arguments import has_first_prompt
+from rsup.supervisor.launch.plan import gives_instructions
 from rsup.supervisor.messages import channels, naming, notices, roll
 from rsup.supervisor.session.order import KEPT, Order, kind_of
 from rsup.supervisor.store import mail, peers
@@ -19,6 +20,8 @@ FIRST_PROMPT = "first prompt"  # what such a message is `about`
 def enter(store: Store, order: Order, profile: Profile | None, settings: Settings) -> Peer:
     """Belongs in a transaction, so that a first prompt is stored exactly when its agent is."""
     peer = _rejoin(store, order, order.resume) if order.resume else _join(store, order, profile, settings)
+    if order.role and profile and not gives_instructions(profile):
+        _tell_once(store, peer, f"The user has given you this role: {order.role}")
     if order.prompt:
         _post_prompt(store, peer, order.prompt)
     if order.notice:
@@ -50,7 +53,7 @@ def _rejoin(store: Store, order: Order, peer_id: str) -> Peer:
     alive = {"ended_at": None, "supervisor_pid": os.getpid(), "attended_at": time.time()}
     peers.update(store, peer.id, command=_command(order), **alive)
     if order.role != peer.duty:  # some agents keep the instructions that a conversation began with
-        _tell_once(store, peer, f"The user has changed your role. It is now: {order.role or 'none'}")
+        notices.post(store, peer, f"The user has changed your role. It is now: {order.role or 'none'}")
     return peers.get(store, peer.id)
 
 
@@ -67,6 +70,7 @@ def _post_prompt(store: Store, peer: Peer, text: str) -> None:
 
 
 def _tell_once(store: Store, peer: Peer, text: str) -> None:
+    """A start that fails leaves its notices waiting, and the next one must not add them again."""
     waiting = [message for message in mail.queue(store, peer.id) if message.kind == "notice"]
-    if not waiting or mail.text(store, waiting[-1]) != text:
+    if text not in (mail.text(store, message) for message in waiting):
         notices.post(store, peer, text)

@@ -73,3 +73,9 @@ def test_two_projects_have_a_planner_each_and_are_stopped_and_resumed_apart(team
     assert team.ok("stop", "--channel", "blog") == "planner#blog stopped\n"
     assert team.ok("down", cwd=shop) == "planner stopped\n"
     assert sorted(team.ok("resume", "--all").split()) == ["planner#blog", "planner#shop"]
+
+
+def test_an_agent_that_takes_no_instructions_gets_its_role_as_a_message(team):
+    team.override_profile("standin", 'launch.add.instructions.value = ""')
+    agent = team.start("--role", "Count sheep.", detached=True)
+    assert agent.wait_prompts(1) == ["[rsup] The user has given you this role: Count sheep."]

@@ -48,7 +48,7 @@ def test_a_role_goes_with_the_instructions_or_the_user_is_told(tmp_path):
     for profile in [*profiles.load_all(), profiles.load("claude")._replace(launch=None)]:
         files, env = PeerFiles(tmp_path / os.urandom(4).hex()), {"HOME": str(tmp_path)}
         plan = prepare(profile, profile.commands[:1], env, tmp_path, "zed9", files, role="Keep ${HOME} tidy.")
-        told = any("does not get its role" in warning for warning in plan.warnings)
+        told = any("gets its role only as a message" in warning for warning in plan.warnings)
         assert ("Keep ${HOME} tidy." in everything(plan, files)) != told, profile.kind
     assert told
 
