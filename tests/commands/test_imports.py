@@ -9,7 +9,13 @@ LAYERS = [
     {"cli"},
     {"mcp", "doctor", "demo", "setup", "conformance"},
     {"team"},
-    {"run"},
+    {"client"},
+    {"session"},
+    {"delivery"},
+    {"turns"},
+    {"observe"},
+    {"pty"},
+    {"runtime"},
     {"requests", "launch", "keyboard"},
     {"hosts"},
     {"state", "messages"},
@@ -23,8 +29,6 @@ HEAVY = {"trio", "pyte", "textual", "mcp", "wcwidth"}
 
 def package_of(module):
     first, second, *_ = [*module.split("."), ""]
-    if second in ("client", "session", "delivery", "turns", "observe", "pty", "runtime"):
-        return "run"
     if second == "top":  # a part of the command line that is large enough for a folder
         return "cli"
     return first if first != "supervisor" else second if (ROOT / first / second).is_dir() else "*"
@@ -56,7 +60,16 @@ def test_scripts_import_the_tests_support_code_and_nothing_imports_scripts():
 
 def test_what_decides_knows_nothing_of_trio():
     users = {package_of(own) for own, name in imports() if name.partition(".")[0] == "trio"}
-    assert "run" in users and not users & {"vt", "config", "state", "messages", "store", "keyboard", "requests"}
+    assert "session" in users and not users & {
+        "client",
+        "vt",
+        "config",
+        "state",
+        "messages",
+        "store",
+        "keyboard",
+        "requests",
+    }
 
 
 def test_short_commands_load_nothing_heavy_from_a_shell_or_through_the_door(team):
@@ -68,3 +81,10 @@ def test_short_commands_load_nothing_heavy_from_a_shell_or_through_the_door(team
         for report in (plain.stderr, log.read_text()):
             loaded = {line.split()[-1].partition(".")[0] for line in report.splitlines()}
             assert "click" in loaded and not loaded & HEAVY
+
+
+def test_the_running_sides_decisions_hold_no_clock_and_no_live_object():
+    pure = {"delivery.holds", "observe.draft", "observe.keys", "observe.snapshot", "turns.progress", "turns.exchanges"}
+    used = [(own, name) for own, name in imports() if own.removeprefix("supervisor.") in pure]
+    live = ("trio", "time", "rsup.supervisor.runtime", "rsup.supervisor.pty", "rsup.supervisor.observe.monitor")
+    assert len({own for own, _ in used}) == len(pure) and not [edge for edge in used if edge[1].startswith(live)]
