@@ -29,6 +29,11 @@ def cause_of_exit(store: Store, peer_id: str) -> str:
     return store.value(latest, peer_id) or "it has exited"
 
 
+def states_of(store: Store, name: str, since: float) -> set[str]:
+    recorded = "SELECT DISTINCT what FROM events WHERE peer = ? AND at >= ? AND message_id IS NULL"
+    return {state for (state,) in store.run(recorded, name, since)}
+
+
 def timeline(store: Store, message_id: str) -> list[Event]:
     return store.select(Event, "events WHERE message_id = ? ORDER BY seq", message_id)
 

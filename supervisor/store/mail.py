@@ -28,9 +28,14 @@ UNNOTICED = f"sender_id = ? AND {OPEN} AND kind = 'message' AND NOT (noticed OR 
 class Condition(NamedTuple):
     """`--when PEER STATE DURATION`, or `--after PEER`, which has no state."""
 
-    peer: str
+    peer: str  # its name when the message was sent
     state: str | None = None
     seconds: float = 0.0
+    peer_id: str | None = None  # the first release's supervisors leave it out, and go by the name
+
+    @property
+    def key(self) -> str:
+        return self.peer_id or self.peer
 
 
 class Message(NamedTuple):
@@ -241,7 +246,7 @@ def open_counts(store: Store) -> dict[str, int]:
 
 
 def _restored(message: Message) -> Message:
-    return message._replace(conditions=tuple(Condition(*stored[:3]) for stored in message.conditions))
+    return message._replace(conditions=tuple(Condition(*stored[:4]) for stored in message.conditions))
 
 
 def _announce(store: Store, message: Message, what: str, detail: str) -> None:

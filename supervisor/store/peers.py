@@ -33,6 +33,8 @@ class Peer(NamedTuple):
     conversation: str | None = None
     repository: str | None = None  # see `project_id`; None if the first release recorded the peer
     home: str | None = None  # the folder whose channel it is in by default
+    started_by: str | None = None  # a peer's id; None if the user started it
+    successor: str | None = None  # the id of the peer that took over its last name
     host: str | None = None  # the machine of a `far` peer
     listing: dict[str, Any] | None = None  # what that machine last said of it; None once it has no name there
 
@@ -77,6 +79,11 @@ class Peer(NamedTuple):
         """The folder of the team file that started it."""
         return (self.command or {}).get("team")
 
+    @property
+    def is_job(self) -> bool:
+        """Whether its command line starts no conversation, as `claude -p` does not."""
+        return bool((self.command or {}).get("job"))
+
     def is_in(self, channel: str | None) -> bool:
         """Every peer is in no channel in particular."""
         return channel is None or self.channel.lower() == channel.lower()
@@ -97,6 +104,18 @@ def get(store: Store, peer_id: str) -> Peer:
 
 def find(store: Store, peer_id: str) -> Peer | None:
     return next(iter(store.select(Peer, "peers WHERE id = ?", peer_id)), None)
+
+
+def current(store: Store, peer_id: str) -> Peer | None:
+    """The peer, or the last of its successors."""
+    peer = find(store, peer_id)
+    while peer and peer.successor:
+        peer = find(store, peer.successor)
+    return peer
+
+
+def predecessors(store: Store, peer_id: str) -> list[Peer]:
+    return store.select(Peer, "peers WHERE successor = ?", peer_id)
 
 
 def add(store: Store, peer: Peer) -> None:

@@ -77,6 +77,8 @@ MIGRATIONS = (
     f"""
     ALTER TABLE peers ADD COLUMN repository TEXT;
     ALTER TABLE peers ADD COLUMN home TEXT;
+    ALTER TABLE peers ADD COLUMN started_by TEXT;
+    ALTER TABLE peers ADD COLUMN successor TEXT;
     ALTER TABLE events ADD COLUMN peer_id TEXT;
     ALTER TABLE messages ADD COLUMN report BOOLEAN NOT NULL DEFAULT 0;
     CREATE TABLE approvals (team TEXT NOT NULL, agent TEXT NOT NULL, commands JSON NOT NULL, PRIMARY KEY (team, agent));
