@@ -26,7 +26,7 @@ class World(NamedTuple):
     recipient: Peer
     presence: Presence
     queue: Sequence[Message]  # its open messages, oldest first
-    others: Mapping[str, Other]  # by name
+    others: Mapping[str, Other]  # by the condition's key
     now: float
 
 
@@ -78,7 +78,7 @@ def next_change(world: World) -> float | None:
     moments += [other.first_prompt_due_by for other in world.others.values()]
     for message in world.queue:
         for condition in _pending(message):
-            if condition.state and (other := world.others.get(condition.peer)):
+            if condition.state and (other := world.others.get(condition.key)):
                 moments.append(other.presence.since + condition.seconds)
     return min((moment for moment in moments if moment > world.now), default=None)
 
@@ -107,8 +107,8 @@ def _schedule(message: Message, world: World) -> Obstacle | None:
 
 
 def _after(message: Message, world: World) -> Obstacle | None:
-    for name in (condition.peer for condition in _pending(message) if not condition.state):
-        other = world.others.get(name)
+    for condition in (condition for condition in _pending(message) if not condition.state):
+        name, other = condition.peer, world.others.get(condition.key)
         state = other.presence.state if other else State.EXITED
         if not other or state not in OPENS[message.gate]:
             return Obstacle(f"after {name}, which is {state}", _push(message))
@@ -120,8 +120,9 @@ def _after(message: Message, world: World) -> Obstacle | None:
 
 
 def _when(message: Message, world: World) -> Obstacle | None:
-    for name, state, seconds in (condition for condition in _pending(message) if condition.state):
-        other = world.others.get(name)
+    for condition in (condition for condition in _pending(message) if condition.state):
+        name, state, seconds = condition.peer, condition.state, condition.seconds
+        other = world.others.get(condition.key)
         if not other or other.presence.state != state or world.now < other.presence.since + seconds:
             return Obstacle(f"until {name} has been {state} for {durations.exact(seconds)}", _push(message))
     return None

@@ -7,7 +7,7 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.messages import notices
+from rsup.supervisor.messages import notices, succession
 from rsup.supervisor.messages.address import Audience
 from rsup.supervisor.store import counts, mail, peers, turns
 from rsup.supervisor.store.db import Store
@@ -91,10 +91,9 @@ def check_no_deadlock(store: Store, sender: Peer, recipient: Peer, conditions: S
 
 def deadlock(store: Store, waiter: Peer, recipient_id: str, conditions: Sequence[Condition]) -> str:
     """Why a wait would never end: it needs a peer that is, through any chain of waits, waiting on the waiter."""
-    names = peers.names(store)
 
     def needed(peer_id: str, held_by: Sequence[Condition]) -> list[str]:
-        return [peer_id, *(names.get(condition.peer, "") for condition in held_by if not condition.state)]
+        return [peer_id, *(_watched_id(store, condition) for condition in held_by if not condition.state)]
 
     waits: dict[str, list[tuple[str, Message]]] = {}
     for message in mail.awaited(store):
@@ -113,16 +112,15 @@ def deadlock(store: Store, waiter: Peer, recipient_id: str, conditions: Sequence
 
 def check_conditions(store: Store, recipients: Sequence[Peer], conditions: Sequence[Condition]) -> None:
     """Refuse a condition on a peer whose own mail is held, through any chain, by a condition on a recipient."""
-    names = peers.names(store)
     holds: dict[str, list[tuple[str, Message]]] = {}
     for message in mail.held(store):
         for condition in message.conditions:
-            holds.setdefault(message.recipient_id, []).append((names.get(condition.peer, ""), message))
-    awaited = {names.get(condition.peer) for condition in conditions if not condition.state}
+            holds.setdefault(message.recipient_id, []).append((_watched_id(store, condition), message))
+    awaited = {_watched_id(store, condition) for condition in conditions if not condition.state}
     if len(mutual := [peer.name for peer in recipients if peer.id in awaited]) > 1:
         raise RsupError(f"not sent: the copies to {' and '.join(mutual)} would wait on each other")
     for recipient, condition in product(recipients, conditions):
-        watched = names.get(condition.peer, "")
+        watched = _watched_id(store, condition)
         if watched == recipient.id and not condition.state and len(recipients) == 1:
             raise RsupError(
                 f"not sent: a message to {recipient.name} cannot come --after {condition.peer} itself."
@@ -133,6 +131,11 @@ def check_conditions(store: Store, recipients: Sequence[Peer], conditions: Seque
                 f"not sent: these conditions would wait on each other, because {closing.id} to {closing.recipient}"
                 f" is held until {recipient.name} is ready. Cancel it, or drop the condition on {condition.peer}"
             )
+
+
+def _watched_id(store: Store, condition: Condition) -> str:
+    peer = succession.watched(store, condition)
+    return peer.id if peer else ""
 
 
 def _edge_into(edges: Mapping[str, list[tuple[str, Message]]], start: str, goal: str) -> Message | None:

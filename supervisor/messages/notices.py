@@ -1,4 +1,4 @@
-"""What rsup itself tells a sender. A message causes at most one notice of each kind, and a notice causes none."""
+"""What rsup itself tells a sender. It tells each piece of news once, and a notice causes none."""
 
 from typing import Any
 
@@ -28,10 +28,27 @@ def is_awaited(store: Store, message: Message) -> bool:
     return bool(message.wait and bells.is_watching(store.roster, message.wait))
 
 
+def is_unread(store: Store, message: Message, topic: str) -> bool:
+    """Whether such a notice about the message still waits for its sender."""
+    waiting = mail.queue(store, _author(store, message).id)
+    return any((notice.about, notice.reason) == (message.id, topic) for notice in waiting)
+
+
+def _author(store: Store, message: Message) -> Peer:
+    """Whoever wrote it, or their successor."""
+    return peers.current(store, USER if message.by_user else message.sender_id) or peers.get(store, USER)
+
+
+def _reader_of_reply(store: Store, message: Message) -> Peer:
+    """The user gets a reply that nobody could read, because its asker has no name any more."""
+    asker = _author(store, message)
+    return peers.get(store, USER) if asker.ended_at and not peers.entry_of(store, asker) else asker
+
+
 def tell_sender(store: Store, message: Message, news: str, topic: str = "") -> None:
     """Tell whoever wrote the message, unless they wait for its reply and so will see for themselves."""
     if message.kind in ("message", "raw") and not message.from_afar and not is_awaited(store, message):
-        author = peers.get(store, USER if message.by_user else message.sender_id)
+        author = _author(store, message)
         text = f"Your message {message.id} to {message.recipient} {news}"
         post(store, author._replace(channel=message.from_channel), text, about=message.id, reason=topic)
 
@@ -67,7 +84,7 @@ def forward_replies(store: Store) -> None:
             if message.from_afar or (message.by_user and not message.report):
                 continue
             if turn and turn.outcome == "completed" and turn.reply.strip():
-                author, asker = peers.get(store, message.recipient_id), peers.get(store, message.sender_id)
+                author, asker = peers.get(store, message.recipient_id), _reader_of_reply(store, message)
                 body = mail.keep_body(store, turn.reply.encode(errors="replace"))
                 mail.post(store, author, asker, body, kind="reply", about=message.id, thread=message.thread)
             else:

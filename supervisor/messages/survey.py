@@ -3,10 +3,10 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from rsup.supervisor.messages import gate, presence, roll
+from rsup.supervisor.messages import gate, presence, roll, succession
 from rsup.supervisor.messages.gate import Other, World
 from rsup.supervisor.messages.presence import Presence
-from rsup.supervisor.store import mail, peers, turns
+from rsup.supervisor.store import mail, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
 
@@ -15,8 +15,10 @@ FIRST_PROMPT_PATIENCE = 30.0  # an argument that looks like a prompt may start n
 
 
 def watched_peers(store: Store, queue: Sequence[mail.Message]) -> dict[str, Peer]:
-    names = {condition.peer for message in queue if message.ready_at is None for condition in message.conditions}
-    return {name: roll.checked(store, peer) for name in names if (peer := peers.holder(store, name))}
+    """By the key of each condition."""
+    conditions = {each.key: each for message in queue if message.ready_at is None for each in message.conditions}
+    found = {key: succession.watched(store, condition) for key, condition in conditions.items()}
+    return {key: roll.checked(store, peer) for key, peer in found.items() if peer}
 
 
 def involved(store: Store, recipients: Sequence[Peer]) -> list[Peer]:
@@ -51,12 +53,12 @@ def _world(
 ) -> World:
     watched = watched_peers(store, queue)
     # Mail first, then turns, then state: whatever has left the one has already reached the next.
-    unbegun = {name for name, peer in watched.items() if _has_unbegun_prompt(store, peer)}
-    due = {name: has_due_mail(store, peer) for name, peer in watched.items()}
+    unbegun = {key for key, peer in watched.items() if _has_unbegun_prompt(store, peer)}
+    due = {key: has_due_mail(store, peer) for key, peer in watched.items()}
     known |= presence.of_each(store.roster, [peer for peer in watched.values() if peer.id not in known])
     others = {
-        name: Other(known[peer.id], due[name], known[peer.id].since + FIRST_PROMPT_PATIENCE if name in unbegun else 0)
-        for name, peer in watched.items()
+        key: Other(known[peer.id], due[key], known[peer.id].since + FIRST_PROMPT_PATIENCE if key in unbegun else 0)
+        for key, peer in watched.items()
     }
     return World(recipient, own, queue, others, time.time())
 

@@ -116,8 +116,8 @@ def send_reply(context: Context, *, body: bytes, target: str | None = None) -> I
     if not target:
         if not last:
             raise RsupError(f'nobody has written to {context.caller.name} yet; use `rsup message NAME "text"`')
-        sender = peers.get(store, last.sender_id)
-        if sender.role != "user" and not peers.entry_of(store, sender):
+        sender = peers.current(store, last.sender_id)
+        if not sender or (sender.role != "user" and not peers.entry_of(store, sender)):
             raise RsupError(f"the last sender, {last.sender}, no longer has that name; give a TARGET")
         target = peers.as_seen_by(store, sender, caller).name
     yield from send_message(context, body=body, to=To(target, thread=last.thread if last else None))
@@ -167,18 +167,18 @@ def _audience(context: Context, to: To) -> Audience:
 
 
 def _conditions(context: Context, after: Sequence[str], when: Sequence[str]) -> tuple[Condition, ...]:
-    def agent(word: str) -> str:
+    def on(word: str, state: str | None = None, seconds: float = 0.0) -> Condition:
         peer = address.one(context.store, context.caller, word)
         if peer.own_role != "agent":
             raise RsupError(f"{peer.name} is not an agent that rsup runs, so it has no state to wait for")
-        return peers.entry_of(context.store, peer) or peer.name
+        return Condition(peers.entry_of(context.store, peer) or peer.name, state, seconds, peer.id)
 
-    conditions = [Condition(agent(word)) for word in after]
+    conditions = [on(word) for word in after]
     for text in when:
         words = text.lower().split()
         if len(words) != 3 or words[1] not in list(State):
             raise UsageError(f"--when takes 'PEER STATE DURATION', such as 'cx1 idle 5m'. States: {', '.join(State)}")
-        conditions.append(Condition(agent(words[0]), words[1], durations.parse(words[2])))
+        conditions.append(on(words[0], words[1], durations.parse(words[2])))
     return tuple(conditions)
 
 

@@ -68,7 +68,7 @@ class Waiter:
         present = presence.of_each(store.roster, survey.involved(store, recipients), patience)
         for message in pending:
             needed = {message.recipient: message.recipient_id}
-            needed |= {name: peer.id for name, peer in survey.watched_peers(store, [message]).items()}
+            needed |= {peer.name: peer.id for peer in survey.watched_peers(store, [message]).values()}
             texts = [
                 hindrances.of_message(message, name, present[key]) for name, key in needed.items() if key in present
             ]
