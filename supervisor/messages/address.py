@@ -131,7 +131,7 @@ def _group(
 ) -> tuple[list[Peer], list[Peer]]:
     """Those that `@all` or a kind reaches, and those of the caller's project that `@all` does not."""
     channel = given or caller.channel
-    live = [peer for peer in roll.everyone(store) if peer.ended_at is None]
+    live = [peer for peer in roll.everyone(store) if peer.ended_at is None and not peer.is_job]
     live += [peer for peer in peers.far(store) if peer.takes_turns]
     here = [peer for peer in live if peer.is_in(channel) and peer.id != caller.id]
     near = [] if given else [p for p in live if p.project_id == caller.project_id and not p.is_in(channel)]

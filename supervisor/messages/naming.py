@@ -1,15 +1,16 @@
-"""Who gets which name. Mail follows a name, and a name with mail goes only to a successor or to one who asks for it."""
+"""Who gets which name. Mail follows a name, so an exited peer's goes only to its successor, or to one who asks."""
 
 import re
+from collections.abc import Container
 from contextlib import suppress
 from itertools import count
 
 from rsup.config import paths
 from rsup.config.schema import ConfigError
 from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.messages import notices, roll
+from rsup.supervisor.messages import notices, offspring, roll, succession
 from rsup.supervisor.messages.reserved import RESERVED
-from rsup.supervisor.store import mail, peers, threads
+from rsup.supervisor.store import mail, peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
 
@@ -33,16 +34,19 @@ def join(store: Store, newcomer: Peer, prefix: str) -> Peer:
     # A name that is asked for may be in use in another project too. One that rsup chooses is in use nowhere else.
     rivals = [peer for peer in peers.holders(store, name) if not newcomer.name or peer.is_neighbour_of(newcomer)]
     rivals = [roll.checked(store, peer) for peer in rivals]
+    if not all(offspring.may_replace(store, newcomer, holder) for holder in peers.holders(store, name)):
+        raise RsupError(f"the name {name} is another peer's, which only the user may pass on; choose another name")
     for previous in rivals:
         if previous.ended_at is None:
             raise RsupError(f"the name {name} is taken by a running {previous.kind} in {previous.cwd}")
+        if newcomer.is_job and not previous.is_job:
+            raise RsupError(f"this command starts no conversation, so it cannot replace {name}; choose another name")
         peers.drop_name(store, name, previous.id)
     peers.add(store, newcomer)
     peers.give_name(store, name, newcomer.id)
     for previous in rivals:
         kept = peers.names_of(store, previous.id)
-        if newcomer.name or _succeeds(newcomer, previous):
-            _hand_over(store, previous, newcomer._replace(name=name), only=name if kept else None)
+        succession.hand_over(store, previous, newcomer._replace(name=name))
         if kept and previous.name == name:
             peers.give_name(store, kept[0], previous.id)
     return newcomer._replace(name=name)
@@ -55,13 +59,10 @@ def retarget(store: Store, name: str, old: Peer, new: Peer) -> None:
         raise RsupError(f"{new.name}'s project or channel already has a {name}")
     peers.give_name(store, name, new.id)
     kept = peers.names_of(store, old.id)
-    _hand_over(store, old, new._replace(name=name), only=name if kept else None)
+    succession.hand_over(store, old, new._replace(name=name))
     notices.post(store, new._replace(name=name), f"You now also answer to {name}, and your messages carry that name.")
     if old.name == name and (kept or old.running):
-        fallback = kept[0] if kept else _choose(store, old, _usual_prefix(old.kind), for_heir=False)
-        if not kept:
-            for previous in peers.holders(store, fallback):
-                peers.drop_name(store, fallback, previous.id)
+        fallback = kept[0] if kept else _lowest(_usual_prefix(old.kind), peers.addresses(store))
         peers.give_name(store, fallback, old.id)
         if old.running:
             notices.post(store, old._replace(name=fallback), f"The name {name} has moved. You are now {fallback}.")
@@ -75,29 +76,19 @@ def _usual_prefix(kind: str) -> str:
     return prefix_of(kind)
 
 
-def _succeeds(newcomer: Peer, previous: Peer) -> bool:
-    return (newcomer.kind, newcomer.project) == (previous.kind, previous.project)
+def _succeeds(store: Store, newcomer: Peer, previous: Peer) -> bool:
+    alike = (newcomer.kind, newcomer.project, newcomer.is_job) == (previous.kind, previous.project, previous.is_job)
+    return alike and previous.ended_at is not None and offspring.may_replace(store, newcomer, previous)
 
 
-def _choose(store: Store, newcomer: Peer, prefix: str, for_heir: bool = True) -> str:
-    """The name of an exited forerunner that has mail waiting, else the lowest free number."""
+def _choose(store: Store, newcomer: Peer, prefix: str) -> str:
+    """Among the names that are free or a forerunner's: one that has mail waiting, else the lowest number."""
     by_id, waiting = {peer.id: peer for peer in roll.everyone(store)}, mail.open_counts(store)
     holders = [(peers.bare(entry), by_id[peer_id]) for entry, peer_id in peers.names(store).items()]
-    taken = {name for name, peer in holders if peer.ended_at is None or peer.id in waiting}
-    blocked = {name for name, peer in holders if peer.ended_at is None or not _succeeds(newcomer, peer)}
-    inherited = [name for name in taken - blocked if re.fullmatch(rf"{prefix}\d+", name)]
-    if inherited and for_heir:
-        return min(inherited, key=lambda name: (len(name), name))
+    taken = {name for name, peer in holders if not _succeeds(store, newcomer, peer)}
+    with_mail = {name for name, peer in holders if peer.id in waiting and re.fullmatch(rf"{prefix}\d+", name)} - taken
+    return min(with_mail, key=lambda name: (len(name), name)) if with_mail else _lowest(prefix, taken)
+
+
+def _lowest(prefix: str, taken: Container[str]) -> str:
     return next(name for number in count(1) if (name := f"{prefix}{number}") not in taken)
-
-
-def _hand_over(store: Store, old: Peer, new: Peer, only: str | None = None) -> None:
-    for message in mail.queue(store, old.id):
-        goes_along = only in (None, peers.bare(message.recipient)) and message.kind not in mail.KEYBOARD_KINDS
-        if message.status == "queued" and goes_along:
-            moved = {"recipient_id": new.id, "channel": new.channel, "announced": False}
-            mail.change(store, message, "moved", f"to the {new.kind} that now has the name", **moved)
-    if only in (None, old.name):
-        threads.hand_over(store, old.id, new.id)
-    if not only and not old.running:  # notices and late replies about what it sent go to its heir
-        mail.change_sender(store, old.id, new.id)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from rsup.config.paths import Roster, make_private
 from rsup.supervisor import identity, survivors, system
 from rsup.supervisor.errors import StoreError
-from rsup.supervisor.messages import notices
+from rsup.supervisor.messages import notices, succession
 from rsup.supervisor.store import events, locks, mail, peers, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
@@ -47,6 +47,8 @@ def bury(store: Store, peer: Peer, cause: str) -> None:
             elif message.announced:
                 mail.mark(store, message.id, announced=False)
         turns.stop_open(store, peer.id)
+        succession.give_back(store, peers.get(store, peer.id))
+        succession.tell_watchers(store, peer)
         notices.forward_replies(store)
         if peer.role == "agent":
             store.roster.files(peer.id).socket.unlink(missing_ok=True)

@@ -140,12 +140,12 @@ class Office(Speaker):
     def context(self):
         return Context(self.store, user_in(self.store, str(self.project)), str(self.project))
 
-    def agent(self, name, state="idle", kind="codex", channel=None, cwd=None):
+    def agent(self, name, state="idle", kind="codex", channel=None, cwd=None, **fields):
         """With no `cwd`, it works in a folder that is named after its channel."""
         now, folder = time.time(), str(cwd or self.root / (channel or "project"))
         with self.store.writing():
             place = channels.place(self.store, folder, channel)
-            peer = peers.Peer(new_id("peer"), name, "agent", kind, started_at=now, attended_at=now, **place)
+            peer = peers.Peer(new_id("peer"), name, "agent", kind, started_at=now, attended_at=now, **place, **fields)
             self.puppets[peer.id] = puppet = Puppet(self, naming.join(self.store, peer, "cx"))
         puppet.set(state)
         return puppet
