@@ -109,6 +109,8 @@ def resume(names: tuple[str, ...], everyone: bool, channel: str | None, detach: 
     user = caller()
     with user.acting("resume") as context:
         chosen = choose(context, names, everyone, channel, running=False)
+        with context.store.writing(durable=False):  # if it is locked, each new supervisor would wait in turn
+            pass
     detach = detach or not names or len(chosen) > 1 or not at_terminal()
     resumed = []
     for peer in chosen:
