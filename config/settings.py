@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from rsup.config import paths, schema
 
 LARGEST = 1_000_000_000
+HISTORY_LINES = 10_000
 
 
 class Run(NamedTuple):
@@ -12,6 +13,7 @@ class Run(NamedTuple):
     on_hangup: Literal["end", "detach"] = "end"
     prefix_key: str = "ctrl-\\"
     peer_mode: bool = True
+    history_lines: int = HISTORY_LINES
     notifications: Literal["auto", "osc9", "osc777", "osc99", "bell", "off"] = "auto"
 
 

@@ -36,6 +36,7 @@ RIGHTS = {
     "message list": LOCAL,
     "message show": LOCAL,
     "message status": LOCAL,
+    "message wait": LOCAL,
     "message edit": LOCAL,
     "message steer": LOCAL,
     "message interrupt": LOCAL,

@@ -70,11 +70,11 @@ def restore(emulator: Emulator) -> bytes:
 
 
 def scrollback(emulator: Emulator) -> bytes:
-    """Put the history into the scrollback of a terminal whose screen is blank, and leave that screen blank."""
-    history = emulator.screen.history
-    if not (lines := history.last(history.limit)):
-        return b""
-    return ("\x1b[H" + "\r\n".join(lines) + "\r" + "\n" * emulator.rows).encode()
+    """What goes before `repaint`: scroll away what a terminal shows, which that would erase, and then the history."""
+    history, away = emulator.screen.history, "\r" + "\n" * emulator.rows
+    if lines := history.last(history.limit):
+        return (away + "\x1b[H" + "\r\n".join(lines) + away).encode()
+    return b"" if emulator.modes.alternate_screen else away.encode()
 
 
 def capture(emulator: Emulator, ansi: bool, lines: int | None = None) -> str:

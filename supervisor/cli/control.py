@@ -17,21 +17,32 @@ from rsup.supervisor.cli.common import (
 )
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.requests.asks import DRAW_TIME, OpenDialog, answer_dialog, list_dialogs, note_shown
-from rsup.supervisor.requests.explain import capture_screen, explain_state
+from rsup.supervisor.requests.explain import capture_lines, capture_screen, explain_state
 from rsup.supervisor.requests.send import send_raw
 
 
 @click.command()
 @name_argument
 @click.option("--ansi", is_flag=True, help="With colours and attributes.")
-def capture(name: str, ansi: bool) -> None:
+@click.option(
+    "--lines", "-n", type=click.IntRange(1, 10**9), help="The last N lines, with those that scrolled away.", metavar="N"
+)
+def capture(name: str, ansi: bool, lines: int | None) -> None:
     """Print an agent's screen.
 
     \b
     Example:
-      rsup capture cx1 --ansi | less -R
+      rsup capture gm1 --lines 500 --ansi | less -R
     """
-    screen = caller().call(capture_screen, name=name, ansi=ansi).removesuffix("\n")
+    if lines is None:
+        screen = caller().call(capture_screen, name=name, ansi=ansi).removesuffix("\n")
+    else:
+        captured = caller().call(capture_lines, name=name, lines=lines, ansi=ansi)
+        screen = captured["text"]
+        if captured["alternate_screen"] and screen.count("\n") + 1 < lines:
+            say(
+                f"rsup: {name} fills the screen and scrolls by itself; for what came before: rsup logs {name}", err=True
+            )
     click.echo(screen, color=True) if ansi else say(screen)  # the model's cells hold no controls but their SGR
 
 

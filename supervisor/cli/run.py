@@ -22,6 +22,7 @@ from rsup.supervisor.cli.common import (
     say,
     say_json,
 )
+from rsup.supervisor.cli.window import name_window
 from rsup.supervisor.client import relay, tty
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.launch.instructions import valid_role
@@ -29,7 +30,7 @@ from rsup.supervisor.messages import address, naming, roll
 from rsup.supervisor.session.order import Order, change_folder, require_runnable
 from rsup.supervisor.session.spawn import Started, start
 from rsup.supervisor.store.db import Store
-from rsup.supervisor.wire import last_terminal, lines, link
+from rsup.supervisor.wire import frames, last_terminal, lines, link
 
 detach_option = click.option("--detach", "-d", is_flag=True, help="Start it with no terminal, and print its name.")
 
@@ -154,6 +155,7 @@ def launch(order: Order, detach: bool) -> Started:
     """Returns only if the agent is detached."""
     started = start(order if detach else order._replace(terminal=tty.describe()))
     if not detach:
+        name_window(f"{started.name} (rsup)")
         _sit(order.roster, started.connection, started.received)
     started.connection.close()
     remember_terminal(order.roster)
@@ -192,6 +194,7 @@ def _connect(name: str) -> tuple[socket.socket, bytes]:
             connection = link.connect(context.store.roster.files(peer.id))
             reader = link.request(connection, "attach", tty.describe(), deadline)
             reader.answer(lines.deadline_in(link.PATIENCE))
+    name_window(f"{peer.name} (rsup)")
     return connection, bytes(reader.rest)
 
 
@@ -199,6 +202,8 @@ def _sit(roster: Roster, connection: socket.socket, received: bytes) -> NoReturn
     """Relay, from one agent to the next as the user switches, and end as the last of them says."""
     while (goodbye := relay.relay(connection, received)) and goodbye.get("switch"):
         connection, received = _connect(goodbye["switch"])
+        with suppress(OSError):  # the relay will find that it has gone
+            connection.send(frames.pack(frames.Tag.SWITCHED))
     if goodbye is None:
         with suppress(RsupError), Store(roster) as store:
             roll.everyone(store)  # settles its mail, and tells the senders

@@ -82,7 +82,7 @@ class Router:
         return self._route_all(self._take_backlog(), context)
 
     def show(self, note: str) -> None:
-        """Why the terminal stays where it is."""
+        """Such as why the terminal stays where it is."""
         self._note, self._leaving = note, False
 
     def dismiss(self) -> None:

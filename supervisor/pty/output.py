@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import trio
 
+from rsup.config.settings import HISTORY_LINES
 from rsup.supervisor.keyboard.view import Line
 from rsup.supervisor.pty.overlay import Overlay
 from rsup.supervisor.pty.process import Agent
@@ -25,8 +26,15 @@ PART = "reading the screen"
 
 
 class Output:
-    def __init__(self, agent: Agent, faults: Faults, notifications: str, recorder: Recorder | None) -> None:
-        self.emulator = Emulator(*agent.size[:2])
+    def __init__(
+        self,
+        agent: Agent,
+        faults: Faults,
+        notifications: str,
+        recorder: Recorder | None,
+        history_lines: int = HISTORY_LINES,
+    ) -> None:
+        self.emulator = Emulator(agent.size[0], agent.size[1], history_lines)
         self.to_agent = WriteBuffer(agent.fd)
         self.viewer: Viewer | None = None
         self.dirty = Flag()
@@ -90,6 +98,14 @@ class Output:
     def show_line(self, line: Line | None) -> None:
         self._overlay.line = line
         self.redraw()
+
+    def paint_afresh(self) -> None:
+        """For a terminal that has just attached. Its scrollback gets what it shows, then the agent's history."""
+        if self.viewer:
+            with self._faults.contained("drawing the screen"):
+                self.emulator.catch_up()
+                self.viewer.show(draw.scrollback(self.emulator))
+        self.repaint()
 
     def repaint(self) -> None:
         """Draw the whole screen on a terminal that is clean."""

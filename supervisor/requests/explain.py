@@ -3,9 +3,17 @@
 from typing import TypedDict, cast
 
 from rsup.config.states import State
+from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages import address, presence
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.wire import link
+
+HISTORY_PATIENCE = 2.0
+
+
+class Captured(TypedDict):
+    text: str
+    alternate_screen: bool
 
 
 class Explanation(TypedDict):
@@ -38,3 +46,13 @@ def explain_state(context: Context, *, name: str) -> Explanation:
 def capture_screen(context: Context, *, name: str, ansi: bool = False) -> str:
     peer = address.one_running(context.store, context.caller, name)
     return str(link.ask(context.store.roster, peer, "capture", ansi=ansi)["screen"])
+
+
+def capture_lines(context: Context, *, name: str, lines: int, ansi: bool = False) -> Captured:
+    """The last lines of its history and its screen."""
+    peer = address.one_running(context.store, context.caller, name)
+    try:
+        answer = link.ask(context.store.roster, peer, "capture", HISTORY_PATIENCE, ansi=ansi, lines=lines)
+    except UsageError:
+        raise RsupError(f"{peer.name} was started by an older rsup, which keeps no history; restart it") from None
+    return {"text": answer["screen"], "alternate_screen": answer["alternate_screen"]}

@@ -31,7 +31,7 @@ REQUESTS = {
     ),
     "reply": Request("message.send.send_reply", "reply", "body target"),
     "standing": Request("message.wait.standing", "message show", "ids"),
-    "wait_for_replies": Request("message.wait.wait_for_replies", "message show", "ids timeout first"),
+    "wait_for_replies": Request("message.wait.wait_for_replies", "message wait", "ids timeout first"),
     "list_messages": Request(
         "message.list.list_messages", "message list", "target channel everywhere statuses system limit"
     ),
@@ -55,6 +55,7 @@ REQUESTS = {
     "status": Request("status.roster_status", "status"),
     "explain": Request("explain.explain_state", "explain", "name", far=True),
     "capture": Request("explain.capture_screen", "capture", "name ansi", far=True),
+    "capture_lines": Request("explain.capture_lines", "capture", "name lines ansi", far=True),
     "asks": Request("asks.list_dialogs", "asks", "name", far=True),
     "wait_for_state": Request("wait.wait_for_state", "wait", "name states timeout"),
     "wait_for_each": Request("wait.wait_for_each", "wait", "names goals timeout"),

@@ -49,9 +49,7 @@ class Attachment:
         output.resize(size)
         output.viewer, self._title_pushed = viewer, True
         viewer.show(PUSH_TITLE)
-        if not output.emulator.modes.alternate_screen:
-            viewer.show(b"\n" * size[0])  # the repaint would erase what the shell has there, so it goes into scrollback
-        output.repaint()
+        output.paint_afresh()
         if self._agent.stopped:
             self._agent.signal(signal.SIGCONT)
         await self.serve(viewer, [])
@@ -111,6 +109,8 @@ class Attachment:
                 viewer.suspended = False
                 self._output.resume()
                 self._agent.signal(signal.SIGCONT)
+            elif tag == Tag.SWITCHED:
+                self._peer_line.show_note(f"[this is {self._me.name}]")
             elif tag == Tag.HANGUP:
                 viewer.parted = True
             elif tag in (Tag.RESIZE, Tag.SIGNAL, Tag.BROKEN):

@@ -91,6 +91,12 @@ class PeerLine:
         self._router, self._shown = Router(self._run.prefix_key, self._run.peer_mode), False
         self.redraw()
 
+    def show_note(self, note: str) -> None:
+        """For a moment, or until the next key."""
+        self._router.show(note)
+        self._shown = True
+        self._act([], False)
+
     def redraw(self) -> None:
         line = self._router.line(self._output.emulator.columns, self) if self._shown else None
         self._shown = self.editing or line is not None
@@ -170,9 +176,7 @@ class PeerLine:
         if target := _destination(command, self._me.record, await self._others()):
             return self._leave.send_nowait(target)
         missing = {"needy": "no agent needs you", "switch": f"no other running agent is named {command.target}"}
-        self._router.show(f"[{missing.get(command.name, 'no other agent is running')}]")
-        self._shown = True
-        return self._act([], False)
+        return self.show_note(f"[{missing.get(command.name, 'no other agent is running')}]")
 
     async def _others(self) -> list[PeerRow]:
         with self._faults.contained("listing the peers"):
@@ -219,7 +223,7 @@ def _destination(command: Command, me: Peer, others: Sequence[PeerRow]) -> str |
         spellings = ((row, (_spelling(row, me).lower(), _address(row).lower(), *row["aliases"])) for row in running)
         return next((_address(row) for row, known_as in spellings if command.target.lower() in known_as), None)
     if command.name == "needy":
-        needy = [row for row in running if row["state"] in NEEDS_USER]
+        needy = [row for row in running if row["state"] in NEEDS_USER or row["draft_holds_mail"]]
         return _address(min(needy, key=lambda row: (row["state"] != State.PROMPT, row["since"]))) if needy else None
 
     def place_in_ring(row: PeerRow) -> tuple[bool, tuple[int, str, str]]:

@@ -73,13 +73,16 @@ class Looks:
             "screen": view.lines,
         }
 
-    async def capture(self, call: Call, *, ansi: bool = False, after: int | None = None, within: float = 10) -> Json:
+    async def capture(
+        self, call: Call, *, ansi: bool = False, lines: int | None = None, after: int | None = None, within: float = 10
+    ) -> Json:
         """With `after`, the `serial` of an earlier capture, wait up to `within` seconds for a different screen."""
         output = self._output
         await self._monitor.until(lambda seen: seen.received != after, within)
         self._monitor.look()
         size = {"rows": output.emulator.rows, "columns": output.emulator.columns}
-        return {"screen": draw.capture(output.emulator, ansi), "serial": output.received, **size}
+        screen, alternate = draw.capture(output.emulator, ansi, lines), output.emulator.modes.alternate_screen
+        return {"screen": screen, "serial": output.received, "alternate_screen": alternate, **size}
 
     async def asks(self, call: Call) -> Json:
         return {"dialog": self._dialogs.describe()}

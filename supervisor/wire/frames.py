@@ -14,6 +14,7 @@ class Tag(IntEnum):
     SIGNAL = 3  # one byte: its number
     RESUME = 4  # `fg`, after SUSPEND
     HANGUP = 5  # the terminal closed
+    SWITCHED = 6  # the user has come from another agent, and should be told which one this is
     # From the supervisor.
     OUTPUT = 16
     UNDO = 17  # what would now put the terminal back as a shell expects it
