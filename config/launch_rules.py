@@ -61,9 +61,12 @@ class Rule(NamedTuple):
     """What a record means if each path in `when` matches.
 
     `step` shows that the turn goes on, `end` that it is over. From `replay` until `live`, records only repeat history.
+    `queued` and `refused` say that the agent keeps a prompt for later, or has turned it down.
     """
 
-    role: Literal["prompt", "reply", "error", "interrupted", "step", "end", "replay", "live", "ignore"]
+    role: Literal[
+        "prompt", "queued", "refused", "reply", "error", "interrupted", "step", "end", "replay", "live", "ignore"
+    ]
     when: dict[str, re.Pattern[str]]
     text: tuple[str, ...] = ()
 

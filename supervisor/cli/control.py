@@ -62,9 +62,15 @@ def explain(name: str, as_json: bool) -> None:
     state, age = found["state"] + "+draft" * found["draft"], durations.brief(time.time() - found["since"])
     lines = [f"{found['name']} is {state}, for {age} (profile: {found['profile'] or 'none'})"]
     lines += [f"  {evidence}" for evidence in found["evidence"]]
-    lines += [
-        f"  {label}: {text}" for label, text in (("mail is held", found["hold"]), ("fault", found["fault"])) if text
-    ]
+    facts = {
+        "route": found.get("route"),
+        "fell back": found.get("route_reason"),
+        "mail is held": found["hold"],
+        "typing is held": found.get("typing_hold"),
+        "steering is held": found.get("steering_hold"),
+        "fault": found["fault"],
+    }
+    lines += [f"  {label}: {text}" for label, text in facts.items() if text]
     if found["state"] == State.UNKNOWN and found["profile"]:
         lines += ["If the agent's screen has changed, run `rsup doctor`, and mend the profile with `rsup run --record`"]
         lines += ["and `rsup profile test`. `rsup message steer ID --force` types a waiting message regardless."]

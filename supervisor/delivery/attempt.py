@@ -4,16 +4,21 @@ A message that may have reached the model is never sent again. Only "not sent" m
 """
 
 import errno
+import textwrap
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 import trio
 
+from rsup.config.states import RESTING
 from rsup.supervisor import steps
 from rsup.supervisor.delivery import statuses
+from rsup.supervisor.delivery.handover import Handover
 from rsup.supervisor.delivery.interrupt import Interrupter
-from rsup.supervisor.delivery.route import Batch, NotSent, Outcome, Route, Taken, Unknown
+from rsup.supervisor.delivery.plugin import PluginRoute
+from rsup.supervisor.delivery.route import Batch, NotSent, Outcome, Pending, Refused, Route, Taken, Unknown
+from rsup.supervisor.delivery.routes import Routes
 from rsup.supervisor.errors import StoreError
 from rsup.supervisor.messages import compose, turn_ends
 from rsup.supervisor.observe.monitor import Monitor
@@ -25,66 +30,37 @@ from rsup.supervisor.turns import progress
 from rsup.supervisor.turns.tracker import TurnTracker
 
 MOST_FAILURES = 3
+LONGEST_REASON = 300
 # These are no fault of a message's, so it waits for as long as they last.
 SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+# A receipt that comes this soon is waited for, so that the sender is told of it.
+RECEIPT_GRACE, STEER_GRACE = 1.0, 0.2
 PART = "sending a message"
 
-
-class Handover:
-    """Records a route's steps. The writes run beside the route, which so can stop waiting for a slow store."""
-
-    def __init__(
-        self, messages: Sequence[Message], text: str, store: AsyncStore, turns: TurnTracker, writes: trio.Nursery
-    ) -> None:
-        self.committed = False
-        self.turn: Turn | None = None
-        self.error: Exception | None = None  # that kept `sent` from being written
-        self._messages, self._text, self._store, self._turns, self._writes = messages, text, store, turns, writes
-
-    async def commit(self) -> bool:
-        written = trio.Event()
-        self._writes.start_soon(self._write_sent, written)
-        await written.wait()
-        self.committed = not self.error
-        if self.committed:
-            steps.reached("sent")
-        return self.committed
-
-    def withdraw(self, reason: str) -> None:
-        self.committed = False
-        self._writes.start_soon(self._write_claimed, reason)
-
-    def entered(self, at: float) -> None:
-        steps.reached("entered")
-        self.turn = self._turns.carry(self._messages, self._text, at)
-
-    async def _write_sent(self, written: trio.Event) -> None:
-        try:
-            await self._store.call(statuses.settle, self._messages, "sent")
-        except Exception as error:
-            self.error = error
-        written.set()
-
-    async def _write_claimed(self, reason: str) -> None:
-        with suppress(StoreError):  # the final status follows in any case
-            await self._store.call(statuses.settle, self._messages, "claimed", reason)
+Settle = Callable[[Outcome, Turn | None], Awaitable[None]]
 
 
 class Attempts:
     def __init__(
         self,
-        routes: Sequence[Route],
+        routes: Routes,
         interrupter: Interrupter,
         store: AsyncStore,
         monitor: Monitor,
         turns: TurnTracker,
         faults: Faults,
     ) -> None:
-        """`routes` are tried in order."""
         self._routes, self._interrupter = routes, interrupter
         self._store, self._monitor, self._turns, self._faults = store, monitor, turns, faults
-        self._not_sent, self._failures = Counter[str](), Counter[str]()  # by the id of a batch's first message
+        self._failures = Counter[str]()  # by the id of a batch's first message
         self._suspects: set[str] = set()  # they were in a batch that failed, and now go one by one
+        self._pending, self._to_follow = trio.open_memory_channel[Callable[[], Awaitable[None]]](0)
+
+    async def follow_pending(self) -> None:
+        """For good: settle each batch whose outcome was not known when its attempt ended."""
+        async with trio.open_nursery() as nursery:
+            async for follow in self._to_follow:
+                nursery.start_soon(follow)
 
     async def deliver(self, messages: Sequence[Message], notify: bool = False) -> bool:
         """Whether anything was tried. With `notify`, send only a notice, and leave the messages to be fetched."""
@@ -93,10 +69,10 @@ class Attempts:
         if messages[0].id in self._suspects:
             messages = messages[:1]
         batch = Batch(messages)
-        if not (routes := [route for route in self._routes if not route.obstacle(batch, self._monitor.seen)]):
+        if not (routes := self._routes.open_for(batch, self._monitor.seen)):
             return False
-        # After "not sent", the gate has its say again before the next route gets its try.
-        route = routes[self._not_sent[batch.first.id] % len(routes)]
+        # After a failure, the gate has its say again before the next route gets its try.
+        route = routes[self._failures[batch.first.id] % len(routes)]
         try:
             await (self._announce if notify and not batch.raw else self._send)(route, messages)
         except Exception as error:
@@ -110,56 +86,89 @@ class Attempts:
 
     async def _send(self, route: Route, messages: Sequence[Message]) -> None:
         seen = self._monitor.seen
-        batch = await self._store.call(statuses.claim, messages, lambda store: route.compose(store, messages, seen))
-        if not batch:
+        compose_text = partial(route.compose, messages=messages, seen=seen)
+        _, why = self._routes.choice(seen)
+        if not (batch := await self._store.call(statuses.claim, messages, compose_text, route.name, why)):
             return
         steps.reached("claimed")
-        outcome, turn, error = await self._hand_over(route, batch, batch.messages)
+        await self._hand_over(route, batch, batch.messages, partial(self._settle, messages))
+
+    async def _settle(self, messages: Sequence[Message], outcome: Outcome, turn: Turn | None) -> None:
         if isinstance(outcome, Taken):
             await self._store.insist(statuses.confirm, messages, turn, outcome.reason)
         elif isinstance(outcome, Unknown):
             await self._store.insist(statuses.settle, messages, "timed_out", outcome.reason)
+        elif isinstance(outcome, Refused):
+            reason = textwrap.shorten(f"the agent refused it: {outcome.reason}", LONGEST_REASON)
+            await self._store.insist(statuses.settle, messages, "errored", reason)
         elif self._gives_up(messages, outcome):
-            reason = f"{outcome.reason}; see `rsup explain {batch.first.recipient}`"
+            reason = f"{outcome.reason}; see `rsup explain {messages[0].recipient}`"
             await self._store.insist(statuses.settle, messages, "errored", reason)
         else:
             await self._store.insist(statuses.settle, messages, "queued", outcome.reason)
-        if error:
-            raise error
-        if not isinstance(outcome, NotSent):
-            self._forget(messages)
-            self._faults.clear(PART)
 
     async def _announce(self, route: Route, messages: Sequence[Message]) -> None:
-        notice = Batch([messages[0]._replace(enter=True)], compose.announcement(messages))
-        outcome, _, error = await self._hand_over(route, notice, [])
-        if not isinstance(outcome, NotSent) or self._gives_up(messages[:1], outcome):
-            await self._store.insist(statuses.mark, messages, "announced", "", announced=True)
-            self._forget(messages)
-        if error:
-            raise error
+        """They count as announced while the notice is on its way, so that no second one follows it."""
 
-    async def _hand_over(
-        self, route: Route, batch: Batch, carried: Sequence[Message]
-    ) -> tuple[Outcome, Turn | None, Exception | None]:
-        """What came of it, the turn that it is in, and the error that it met."""
+        async def settle(outcome: Outcome, _: Turn | None) -> None:
+            if isinstance(outcome, NotSent) and not self._gives_up(messages[:1], outcome):
+                await self._store.insist(statuses.mark, messages, "held", outcome.reason, announced=False)
+
+        await self._store.call(statuses.mark, messages, "announced", "", announced=True)
+        await self._hand_over(
+            route, Batch([messages[0]._replace(enter=True)], compose.announcement(messages)), [], settle
+        )
+
+    async def _hand_over(self, route: Route, batch: Batch, carried: Sequence[Message], settle: Settle) -> None:
+        """`settle` gets the outcome, now or once it is known. An error that the route met is raised after that."""
+        was_resting = self._monitor.seen.state in RESTING
         async with trio.open_nursery() as writes:
-            handover, error = Handover(carried, batch.text, self._store, self._turns, writes), None
+            handover = Handover(carried, batch.text, self._store, self._turns, writes)
             try:
                 outcome = await route.send(batch, handover)
-            except Exception as raised:
-                error, reason = raised, f"a fault in rsup: {describe(raised)}"
+            except Exception as error:
+                handover.error, reason = error, f"a fault in rsup: {describe(error)}"
                 outcome = Unknown(reason) if handover.committed else NotSent(reason)
-        return outcome, handover.turn, error or handover.error
+        if isinstance(outcome, Pending):
+            done = trio.Event()
+            await self._pending.send(partial(self._follow, outcome, batch, handover, settle, done))
+            with trio.move_on_after(RECEIPT_GRACE if was_resting else STEER_GRACE):
+                await done.wait()
+        else:
+            await self._conclude(outcome, batch, handover, settle)
+        if handover.error:
+            raise handover.error
+
+    async def _follow(
+        self, pending: Pending, batch: Batch, handover: Handover, settle: Settle, done: trio.Event
+    ) -> None:
+        outcome: Outcome = Unknown("a fault in rsup, while it waited for the agent's receipt")
+        with self._faults.contained(PART):
+            outcome = await pending.wait()
+        with self._faults.contained(PART):
+            await self._conclude(outcome, batch, handover, settle)
+        done.set()
+
+    async def _conclude(self, outcome: Outcome, batch: Batch, handover: Handover, settle: Settle) -> None:
+        submitted = handover.submitted
+        if submitted and not isinstance(outcome, Taken):
+            self._turns.withdraw(submitted)
+        await settle(outcome, submitted.turn if submitted else None)
+        if not (isinstance(outcome, NotSent) or handover.error):
+            self._forget(batch.messages)
+            self._faults.clear(PART)
 
     async def _interrupt(self, messages: Sequence[Message]) -> bool:
         stopped = self._turns.note_interrupt()
         user_added = progress.user_added(self._turns.progress, self._monitor.seen)
         thrown_back = None
         with self._faults.contained("stopping a turn"):
-            thrown_back = await self._interrupter.stop_turn(
-                [typed.line for typed in stopped.typed], erase=not user_added
-            )
+            route = next(iter(self._routes.open_for(Batch(messages), self._monitor.seen)), None)
+            if isinstance(route, PluginRoute):
+                thrown_back = False if await route.stop_turn() else None
+            else:
+                lines = [typed.line for typed in stopped.typed]
+                thrown_back = await self._interrupter.stop_turn(lines, erase=not user_added)
         if thrown_back is None:
             self._turns.note_running_on()
             await self._store.insist(statuses.mark, messages, "parked", "the turn was not seen to stop", mode="parked")
@@ -168,8 +177,7 @@ class Attempts:
         return True
 
     def _gives_up(self, messages: Sequence[Message], outcome: NotSent) -> bool:
-        """Count a try. One bad message spares its batch: each then gets tries of its own."""
-        self._not_sent[messages[0].id] += 1
+        """Count a failure. One bad message spares its batch: each then gets tries of its own."""
         if outcome.failed and len(messages) > 1:
             self._suspects |= {message.id for message in messages}
         elif outcome.failed:
@@ -181,5 +189,5 @@ class Attempts:
 
     def _forget(self, messages: Sequence[Message]) -> None:
         for message in messages:
-            del self._not_sent[message.id], self._failures[message.id]
+            del self._failures[message.id]
             self._suspects.discard(message.id)

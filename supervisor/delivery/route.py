@@ -1,14 +1,17 @@
 """A route is one way into an agent. It hands over text and says what came of that; it writes no status."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple, Protocol
 
+from rsup.config.states import State
 from rsup.supervisor.messages.compose import Composed
 from rsup.supervisor.messages.gate import Obstacle
 from rsup.supervisor.observe.snapshot import Snapshot
 from rsup.supervisor.store import mail
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
+
+IN_A_TURN = (State.WORKING, State.PAUSED)
 
 
 class Batch(NamedTuple):
@@ -46,7 +49,19 @@ class Unknown(NamedTuple):
     reason: str
 
 
-Outcome = Taken | NotSent | Unknown
+class Refused(NamedTuple):
+    """The agent turned it down, as a hook may, and would do so on any route."""
+
+    reason: str
+
+
+Outcome = Taken | NotSent | Unknown | Refused
+
+
+class Pending(NamedTuple):
+    """It has left rsup's hands. The agent may keep it for as long as its turn lasts, so other work goes on."""
+
+    wait: Callable[[], Awaitable[Outcome]]
 
 
 class Handover(Protocol):
@@ -58,12 +73,15 @@ class Handover(Protocol):
     def withdraw(self, reason: str) -> None:
         """That step will not be taken after all. For a route that needs a while to clean up before it answers."""
 
-    def entered(self, at: float) -> None:
-        """The agent was given the text at this time of day. It belongs to the running turn, or starts one."""
+    def entered(self, at: float, queued: bool = False) -> None:
+        """The agent was given the text at this time of day. If it is only `queued`, another prompt may come first."""
 
 
 class Route(Protocol):
     name: str
+
+    def trouble(self, seen: Snapshot) -> str:
+        """Why no mail goes this way now, although the agent could take some."""
 
     def obstacle(self, batch: Batch, seen: Snapshot) -> Obstacle | None:
         """Why the batch cannot go this way now."""
@@ -71,4 +89,4 @@ class Route(Protocol):
     def compose(self, store: Store, messages: Sequence[Message], seen: Snapshot) -> Composed:
         """The text for these messages. This runs in the store's thread."""
 
-    async def send(self, batch: Batch, handover: Handover) -> Outcome: ...
+    async def send(self, batch: Batch, handover: Handover) -> Outcome | Pending: ...

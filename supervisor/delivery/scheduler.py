@@ -84,20 +84,18 @@ class Scheduler:
             pauses.append(hold.seconds)
         if self.due and (echo_due_in := draft.echo_due_in(self._monitor.seen, trio.current_time())):
             pauses.append(echo_due_in)
+        if self.due and (rest_due_in := self._standing.rest_due_in()):
+            pauses.append(rest_due_in)
         return min(pauses)
 
     async def _wake_on_change(self) -> None:
         before: object = None
         while True:
             await self._standing.changed.wait()
-            now = self._what_the_gate_sees() if self._has_mail else None
+            now = self._standing.what_the_gate_sees() if self._has_mail else None
             if now and now != before:
                 self.wake()
             before = now
-
-    def _what_the_gate_sees(self) -> object:
-        seen, hold = self._monitor.seen, self._standing.hold()
-        return seen.state, draft.has_draft(seen, trio.current_time()), hold and hold.reason
 
 
 def _read_queue(store: Store, peer_id: str) -> tuple[Peer, list[Message]]:

@@ -9,6 +9,8 @@ from rsup.config.schema import ConfigError
 from rsup.config.states import State
 from rsup.supervisor import steady
 from rsup.supervisor.delivery import holds
+from rsup.supervisor.delivery.routes import Routes
+from rsup.supervisor.delivery.typed import TypedRoute, screen_trouble
 from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.observe.draft import has_draft
 from rsup.supervisor.observe.keys import NEVER
@@ -24,6 +26,8 @@ class Standing:
     def __init__(
         self,
         pause_after_esc: float,
+        routes: Routes,
+        typed: TypedRoute,
         monitor: Monitor,
         turns: TurnTracker,
         transcript: TranscriptReader,
@@ -31,21 +35,35 @@ class Standing:
         faults: Faults,
     ) -> None:
         self.changed = turns.changed
+        self._routes, self._typed = routes, typed
         self._pause_after_esc, self._monitor, self._turns = pause_after_esc, monitor, turns
         self._transcript, self._output, self._faults = transcript, output, faults
 
     def hold(self) -> holds.Hold | None:
         return holds.hold(self._monitor.seen, self._turns.progress, self._pause_after_esc, trio.current_time())
 
+    def rest_due_in(self) -> float:
+        return self._routes.rest_due_in(self._monitor.seen)
+
+    def what_the_gate_sees(self) -> object:
+        now = self.presence()
+        return now.state, now.draft, now.hold, now.typing_hold, now.steering_hold, now.keyless
+
     def presence(self) -> Presence:
         seen, now, hold = self._monitor.seen, trio.current_time(), self.hold()
         conversation, typed_at = self._transcript.conversation, seen.keys.typed_at
         why = seen.reading.evidence[-1].removeprefix(f"{seen.state}: ")
+        route, route_reason = self._routes.choice(seen)
         return Presence(
             seen.state,
             steady.as_wall(seen.since),
             draft=has_draft(seen, now),
             hold=hold.reason if hold else "",
+            typing_hold=screen_trouble(seen),
+            steering_hold=self._typed.steering_trouble(seen),
+            keyless=self._routes.is_keyless(seen),
+            route=route,
+            route_reason=route_reason,
             detail=why if seen.state in (State.SHELL, State.UNKNOWN) else "",
             fault=self._faults.summary,
             title=title_of(seen.view, seen.profile),

@@ -12,14 +12,17 @@ from rsup.supervisor.store.mail import Message, Status
 from rsup.supervisor.store.turns import Turn
 
 
-def claim(store: Store, messages: Sequence[Message], compose: Callable[[Store], Composed]) -> Batch | None:
-    """None if any of them has changed since the gate saw it."""
+def claim(
+    store: Store, messages: Sequence[Message], compose: Callable[[Store], Composed], route: str, why: str
+) -> Batch | None:
+    """None if any of them has changed since the gate saw it. `why` is the reason for taking that route."""
     with store.writing(durable=False):  # a claim that a power cut undoes is a queued message again
         if any(mail.get(store, message.id) != message for message in messages):
             return None
         text, files = compose(store)
+        inline = "typed" if route == "typed" else "whole"
         claimed = [
-            mail.advance(store, message, "claimed", path="staged" if file else "typed", file=file)
+            mail.advance(store, message, "claimed", why, path="staged" if file else inline, file=file)
             for message, file in zip(messages, files, strict=True)
         ]
     return Batch(claimed, text)

@@ -15,26 +15,40 @@ from rsup.supervisor import steady, steps
 from rsup.supervisor.delivery import holds
 from rsup.supervisor.delivery.composer import BLIND_DELAY, DRAW_PATIENCE, REAPPEAR_TIME, Composer
 from rsup.supervisor.delivery.erase import take_back
-from rsup.supervisor.delivery.route import Batch, Handover, NotSent, Outcome, Taken, Unknown
+from rsup.supervisor.delivery.receipt import Receipts
+from rsup.supervisor.delivery.route import (
+    IN_A_TURN,
+    Batch,
+    Handover,
+    NotSent,
+    Outcome,
+    Pending,
+    Refused,
+    Taken,
+    Unknown,
+)
+from rsup.supervisor.delivery.submit_key import submit_key, wants_own_key, why_not_own_key
 from rsup.supervisor.messages import compose
 from rsup.supervisor.messages.gate import Obstacle
 from rsup.supervisor.messages.line import pastes
 from rsup.supervisor.observe.draft import has_draft
 from rsup.supervisor.observe.program import Program
-from rsup.supervisor.observe.snapshot import BUSY, Snapshot
+from rsup.supervisor.observe.snapshot import Snapshot
 from rsup.supervisor.state import composer as reading
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
+from rsup.supervisor.turns.progress import is_running
 from rsup.vt.keys import PASTE_END, PASTE_START
 
 LAST_LOOK_PATIENCE = 0.5
 ENTER_PATIENCE = 2.0  # for the outcome of Enter, while the user's keys are still held
 TAKE_PATIENCE = 10.0
+RECORD_PATIENCE = 5.0  # at rest, for the transcript to have what the screen showed to be taken
 MOST_ENTERS = 3
 BACKSPACE = b"\x7f"
-IN_A_TURN = (State.WORKING, State.PAUSED)
 NO_COMPOSER = (State.PROMPT, State.UNKNOWN)
 OPENS_POPUP = re.compile(r"(?<!\S)[@$]\S*\Z")  # Enter would pick a completion; a space closes the list
+LONE_COMMAND = re.compile(r"/\S+")  # its list takes Enter, and no other key
 LEFT_FOR_USER = "it was left in the composer, for the user to send or delete"
 
 
@@ -56,22 +70,30 @@ class Enter(NamedTuple):
 class TypedRoute:
     name = "typed"
 
-    def __init__(self, composer: Composer, program: Program) -> None:
-        self._composer, self._program = composer, program
+    def __init__(self, composer: Composer, program: Program, receipts: Receipts) -> None:
+        self._composer, self._program, self._receipts = composer, program, receipts
+
+    def trouble(self, seen: Snapshot) -> str:
+        return "the user has text in the composer" if has_draft(seen, trio.current_time()) else screen_trouble(seen)
+
+    def steering_trouble(self, seen: Snapshot) -> str:
+        if not is_running(seen) or submit_key(seen, is_bound := self._is_bound(seen)):
+            return ""
+        return f"Enter could answer a dialog, and {why_not_own_key(seen, is_bound)}"
 
     def obstacle(self, batch: Batch, seen: Snapshot) -> Obstacle | None:
         job, now = _job(batch, seen), trio.current_time()
         if seen.state not in job.states:
             return Obstacle(f"the state became {seen.state}")
-        if has_draft(seen, now) and not job.blind:
-            return Obstacle("the user has text in the composer")
+        if not job.blind and (trouble := self.trouble(seen) or self.steering_trouble(seen)):
+            return Obstacle(trouble)
         hold = holds.by_user(seen, now)
         return hold and Obstacle(hold.reason)
 
     def compose(self, store: Store, messages: Sequence[Message], seen: Snapshot) -> compose.Composed:
         return compose.text_for(store, messages, seen.typing)
 
-    async def send(self, batch: Batch, handover: Handover) -> Outcome:
+    async def send(self, batch: Batch, handover: Handover) -> Outcome | Pending:
         async with self._composer.taken() as seen:
             if obstacle := self.obstacle(batch, seen):
                 return NotSent(obstacle.reason)
@@ -97,24 +119,40 @@ class TypedRoute:
                 return await self._give_up(NotSent("the store could not be written"), handover)
             if (state := self._composer.seen.state) not in job.states:
                 return await self._give_up(NotSent(f"the state became {state}"), handover)
+            if trouble := self._composer.seen.reading.hold or self.steering_trouble(self._composer.seen):
+                return await self._give_up(NotSent(trouble), handover)
             return await self._give_up(NotSent("the composer did not show it as typed", failed=True), handover)
 
     async def _give_up(self, not_sent: NotSent, handover: Handover) -> Outcome:
         handover.withdraw(f"{not_sent.reason}; Enter was not pressed")
         return not_sent if await take_back(self._composer) else Unknown(LEFT_FOR_USER)
 
-    async def _confirm(self, job: Job, enter: Enter, handover: Handover) -> Outcome:
-        if await self._steering_hit_dialog(enter):
+    async def _confirm(self, job: Job, enter: Enter, handover: Handover) -> Outcome | Pending:
+        opens_menu = job.raw and job.text.startswith("/")
+        if not opens_menu and await self._steering_hit_dialog(enter):
             # If the text is still in the composer once the dialog has closed, the model never had it.
             reason = "a dialog opened as it was submitted"
-            return NotSent(reason) if await take_back(self._composer, submitted=True) else Unknown(reason)
+            handover.entered(enter.at)
+            if await take_back(self._composer, submitted=True):
+                return NotSent(reason)
+            return Pending(lambda: self._wait_for_record(job.text, enter.at, Unknown(reason), RECORD_PATIENCE))
         if job.blind and self._composer.seen.state is State.PROMPT:
             return Unknown("forced: it was typed into a dialog")
         handover.entered(enter.at)
-        if await self._wait_until_taken(job, enter):
-            return Taken("forced: the screen changed after Enter" if job.blind else "")
-        self._composer.stray = self._composer.typed
-        return Unknown("Enter was pressed, but the agent was not seen to take it")
+        shown: Outcome = Taken("forced: the screen changed after Enter" if job.blind else "")
+        patience = RECORD_PATIENCE
+        if not await self._wait_until_taken(job, enter):
+            self._composer.stray = self._composer.typed
+            shown, patience = Unknown("Enter was pressed, but the agent was not seen to take it"), 0
+        return shown if job.raw else Pending(lambda: self._wait_for_record(job.text, enter.at, shown, patience))
+
+    async def _wait_for_record(self, text: str, at: float, shown: Outcome, patience: float) -> Outcome:
+        """What the screen has `shown` stands only for an agent that has no transcript."""
+        recorded = await self._receipts.from_transcript(text, at, patience)
+        if isinstance(recorded, Refused):  # the agent may hand it back
+            self._composer.stray = text
+            self._composer.monitor.look()
+        return shown if recorded is None or type(recorded) is type(shown) else recorded
 
     async def _paste(self, job: Job) -> bool:
         """Whether the composer now holds the text."""
@@ -137,19 +175,23 @@ class TypedRoute:
 
     async def _press_enter(self, job: Job) -> Enter | None:
         composer, deadline = self._composer, trio.current_time() + LAST_LOOK_PATIENCE
-        rules = composer.seen.typing
-        is_bound = not rules.steer_needs or self._program.was_started_with(rules.steer_needs)  # before the look
+        is_bound = self._is_bound(composer.seen)  # before the look
         while composer.keys.held:
             seen = composer.monitor.look()
             if self._shows(job, seen) and composer.is_drained:
-                enter = Enter(steady.now(), seen, seen.state in BUSY and not job.raw and is_bound and _can_steer(seen))
-                composer.write((rules.steer if enter.steered else rules.submit).encode())
+                if not (key := submit_key(seen, is_bound)):
+                    return None
+                enter = Enter(steady.now(), seen, steered=is_running(seen) and key != seen.typing.submit)
+                composer.write(key.encode())
                 return enter
             if self._is_barred(job, seen) or trio.current_time() > deadline:
                 break
             with trio.move_on_at(deadline):
                 await composer.monitor.changed.wait()
         return None
+
+    def _is_bound(self, seen: Snapshot) -> bool:
+        return not seen.typing.steer_needs or self._program.was_started_with(seen.typing.steer_needs)
 
     async def _steering_hit_dialog(self, enter: Enter) -> bool:
         """Whether a dialog opened before the steering key, which answers none, was seen to work."""
@@ -225,6 +267,8 @@ class TypedRoute:
             return False
         if job.blind:
             return seen.state in job.states
+        if seen.reading.hold:
+            return False
         if job.raw and seen.knows_composer:
             return bool(seen.composer) and seen.state in (*job.states, State.SHELL)
         last_line = self._composer.typed.rpartition("\n")[2]
@@ -233,22 +277,24 @@ class TypedRoute:
     def _is_barred(self, job: Job, seen: Snapshot) -> bool:
         """A half-drawn screen may read as unknown, so that is no reason to give up."""
         passing = (*job.states, State.UNKNOWN, *([State.SHELL] if job.raw else []))
-        return self._composer.has_left(seen) or seen.state not in passing
+        if self._composer.has_left(seen) or (seen.reading.hold and not job.blind):
+            return True
+        return seen.state not in passing and not seen.by_events
+
+
+def screen_trouble(seen: Snapshot) -> str:
+    """What about the agent's view or settings makes typing unsafe."""
+    if seen.by_events and not seen.reading.hold and seen.state is not State.PROMPT:
+        return "rsup cannot read the screen, and so does not type"
+    return seen.reading.hold
 
 
 def _job(batch: Batch, seen: Snapshot) -> Job:
     blind = batch.first.force and seen.state in NO_COMPOSER
     states = [*RESTING, *(() if batch.first.mode == "parked" else IN_A_TURN), *(NO_COMPOSER if blind else ())]
-    closing_space = " " if batch.raw and OPENS_POPUP.search(batch.text) else ""
+    opens_popup = OPENS_POPUP.search(batch.text) or (wants_own_key(seen) and LONE_COMMAND.fullmatch(batch.text))
+    closing_space = " " if batch.raw and opens_popup else ""
     return Job(batch.text + closing_space, states, batch.raw, blind)
-
-
-def _can_steer(seen: Snapshot) -> bool:
-    """Whether the profile has a steering key other than the one that submits, which works on this screen."""
-    unless = seen.typing.steer_unless
-    return seen.typing.steer not in ("\r", seen.typing.submit) and not (
-        unless and unless.search("\n".join(seen.view.lines))
-    )
 
 
 def _empty_rows(seen: Snapshot) -> int:

@@ -51,7 +51,8 @@ class Session:
 
     def resume(self, transcript: Path) -> None:
         for record in map(json.loads, transcript.read_text(encoding="utf-8").splitlines()):
-            self._say("> " if record["type"] == "user" else "● ", record["text"])
+            if record["type"] != "queued":
+                self._say("> " if record["type"] == "user" else "● ", record["text"])
             self._tokens = record["tokens"]
 
     def status(self) -> tuple[str, str]:
@@ -159,6 +160,7 @@ class Session:
             self._choice = MODELS
         elif self.turn:
             self._queue.append(prompt)
+            self._record("queued", prompt)
         else:
             self._start(prompt)
 

@@ -10,6 +10,7 @@ from rsup.supervisor.doctor import Finding
 from rsup.supervisor.store import locks
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire import link
+from rsup.supervisor.wire.lines import Json
 
 RESTORE = "rsup doctor --repair, or else `rsup stop --all` and `rsup resume --all`"
 
@@ -41,7 +42,14 @@ def check(roster: Roster, listed: Sequence[Peer]) -> list[Finding]:
         elif peer.id not in answers:
             fix = f"kill -CONT {peer.supervisor_pid}, or else `rsup stop {peer.name}`"
             found.append(_problem(f"{peer.name}'s supervisor does not answer", fix))
-    return found or [Finding("ok", "sockets", f"{len(answers)} answering, none stale")]
+    routes = [_route(peer, answers[peer.id]) for peer in listening if answers.get(peer.id, {}).get("route")]
+    return [*(found or [Finding("ok", "sockets", f"{len(answers)} answering, none stale")]), *routes]
+
+
+def _route(peer: Peer, status: Json) -> Finding:
+    """Typing is no fault: it is the way into every agent."""
+    why = f" ({status['route_reason']})" if status["route_reason"] else ""
+    return Finding("ok", "routes", f"{peer.name}: {status['route']}{why}")
 
 
 def _problem(text: str, fix: str) -> Finding:

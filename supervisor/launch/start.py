@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from rsup.config import profile
+from rsup.config import profile, settings
 from rsup.config.paths import PeerFiles, Roster
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.launch import plan, shims
@@ -44,7 +44,8 @@ def _plan(files: PeerFiles, kind: str, argv: list[str]) -> plan.Plan:
     if not peer.running:
         raise RsupError(f"{peer.name} has exited")
     env = {**os.environ, "RSUP_NAME": peer.name}
-    return plan.prepare(profile.load(kind), argv, env, Path.cwd(), peer.name, files, role=peer.duty)
+    plugin = settings.load().delivery.route != "typed"
+    return plan.prepare(profile.load(kind), argv, env, Path.cwd(), peer.name, files, role=peer.duty, plugin=plugin)
 
 
 def _become(program: str, argv: list[str], env: dict[str, str]) -> NoReturn:

@@ -83,6 +83,10 @@ def next_change(world: World) -> float | None:
     return min((moment for moment in moments if moment > world.now), default=None)
 
 
+def needs_keys(message: Message) -> bool:
+    return message.kind in KEYBOARD_KINDS or not message.enter
+
+
 def _pending(message: Message) -> tuple[Condition, ...]:
     return message.conditions if message.ready_at is None else ()
 
@@ -147,8 +151,10 @@ def _rides(older: Message, later: Message) -> bool:
 
 
 def _fifo(message: Message, world: World) -> Obstacle | None:
+    # An agent keeps what it was given during a turn until its next step, and keeps more in order behind that.
+    may_follow = message.mode != "parked" and world.presence.state in (State.WORKING, State.PAUSED)
     for other in world.queue:
-        if other.status != "queued" and other.id != message.id:
+        if other.status != "queued" and other.id != message.id and not (may_follow and other.status == "sent"):
             return Obstacle(f"{other.id} is going in first")
     for older in _lane(world, message.mode != "parked"):
         if older.seq >= message.seq:
@@ -162,6 +168,8 @@ def _agent(message: Message, world: World) -> Obstacle | None:
     presence, name = world.presence, world.recipient.name
     if world.recipient.own_role != "agent" or message.announced:
         return Obstacle(f"in the inbox, until {name} runs `rsup inbox`")
+    if presence.state in (State.STARTING, State.UNKNOWN) and presence.typing_hold and not message.force:
+        return Obstacle(f"{presence.state}: {presence.typing_hold}", f"rsup explain {name}")
     if presence.state in (State.STARTING, State.COMPACTING):
         return Obstacle(presence.state)
     if presence.state is State.UNKNOWN and not (message.force and presence.answering):
@@ -181,9 +189,16 @@ def _gate(message: Message, world: World) -> Obstacle | None:
 def _ask(message: Message, world: World) -> Obstacle | None:
     presence = world.presence
     if presence.state is State.PROMPT and not message.force:
-        return Obstacle("prompt: a dialog or menu is open", f"rsup asks {world.recipient.name}")
-    if presence.draft:
+        return Obstacle(
+            f"prompt: {presence.typing_hold or 'a dialog or menu is open'}", f"rsup asks {world.recipient.name}"
+        )
+    typed = needs_keys(message) or not presence.keyless or presence.state not in GATED
+    if typed and presence.draft:
         return Obstacle("draft: the user has text in the composer", f"rsup attach {world.recipient.name}")
+    if typed and presence.typing_hold and not (message.force and presence.state not in GATED):
+        return Obstacle(presence.typing_hold, f"rsup explain {world.recipient.name}")
+    if typed and presence.steering_hold and message.mode == "steer":
+        return Obstacle(presence.steering_hold)
     return Obstacle(presence.hold) if presence.hold else None
 
 

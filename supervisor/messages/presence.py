@@ -33,6 +33,11 @@ class Presence(NamedTuple):
     tokens: int | None = None
     window: int | None = None
     answering: bool = True
+    typing_hold: str = ""  # what keeps rsup from typing, though not from another route
+    steering_hold: str = ""  # and from submitting during this turn
+    keyless: bool = False  # a route that presses no key would take mail now
+    route: str | None = None  # the one that mail would take
+    route_reason: str = ""  # why not one that presses no key
 
 
 def of_each(

@@ -12,7 +12,7 @@ from rsup.supervisor.store.mail import Message, Status
 
 PATIENCE = 1.5
 STOP_PATIENCE = 5.0  # for a turn to stop, after the interrupt key
-IN_FLIGHT = {"claimed": "being typed", "sent": "typed, and not yet confirmed"}
+IN_FLIGHT = {"claimed": "going in", "sent": "the agent has been given it, and has yet to take it"}
 
 
 class Receipt(TypedDict):

@@ -9,16 +9,13 @@ from rsup.supervisor.store.mail import Message
 from rsup.supervisor.store.turns import Turn
 
 
-def any_open(store: Store, messages: Sequence[Message]) -> bool:
-    return any(mail.get(store, message.id).open for message in messages)
-
-
 def save_both(store: Store, turn: Turn, following: Turn, unanswered: Sequence[Message]) -> None:
     with store.writing(durable=False):
         turns.save(store, turn)
         turns.save(store, following)
         for message in unanswered:
-            mail.mark(store, message.id, turn_id=following.id)
+            if mail.get(store, message.id).status == "delivered":
+                mail.mark(store, message.id, turn_id=following.id)
     notices.forward_replies(store)
 
 
@@ -45,7 +42,10 @@ def tell_forgotten(store: Store, messages: Sequence[Message]) -> None:
 
 def _tell(store: Store, messages: Sequence[Message], what: str, cause: str, news: str) -> None:
     with store.writing():
-        for message in messages:
-            message = mail.change(store, mail.get(store, message.id), what, cause)
-            remedy = f"To send it again: rsup message requeue {message.id}"
-            notices.tell_sender(store, message, f"{news}, so it may not be acted on. {remedy}")
+        for message in (mail.get(store, each.id) for each in messages):
+            if message.status == "sent":  # no receipt has come, and none will
+                notices.finish(store, message, "timed_out", f"it {news}")
+            elif message.status == "delivered":
+                message = mail.change(store, message, what, cause)
+                remedy = f"To send it again: rsup message requeue {message.id}"
+                notices.tell_sender(store, message, f"{news}, so it may not be acted on. {remedy}")

@@ -15,13 +15,16 @@ from rsup.supervisor.keyboard.actions import Effect
 from rsup.supervisor.keyboard.bindings import Rebound
 from rsup.supervisor.observe import draft
 from rsup.supervisor.observe.keys import NEVER, Keys
+from rsup.supervisor.observe.plugin import Plugins
 from rsup.supervisor.observe.program import Program
 from rsup.supervisor.observe.snapshot import BUSY, Snapshot, Unseen
 from rsup.supervisor.pty.output import PART, Output
 from rsup.supervisor.pty.process import Agent
 from rsup.supervisor.runtime.faults import Faults, describe
 from rsup.supervisor.runtime.signals import Pulse
+from rsup.supervisor.state.events import read_event
 from rsup.supervisor.state.read import Reading, read_state
+from rsup.supervisor.wire.plugin import Event
 
 SLICE = 0.0002
 KEY_GAP, LONGEST_TYPING = 0.02, 0.5  # a reading would delay the next key, so it waits for a gap, or this long
@@ -38,10 +41,12 @@ def _verdict(state: State, why: str) -> Reading:
 
 
 class Monitor:
-    def __init__(self, agent: Agent, output: Output, program: Program, faults: Faults) -> None:
+    def __init__(self, agent: Agent, output: Output, program: Program, plugins: Plugins, faults: Faults) -> None:
         self.changed = Pulse()
         self._agent, self._output, self._program, self._faults = agent, output, program, faults
         self._reading = _verdict(State.STARTING, "nothing has been drawn yet")
+        self._plugins, self._by_events = plugins, False
+        self._event: Event | None = None
         self._view = output.emulator.view()
         self._since = steady.now()
         self._keys, self._unseen = Keys(), Unseen()
@@ -70,6 +75,8 @@ class Monitor:
             self._unseen,
             output.mail_waits,
             program.rebound,
+            self._event,
+            self._by_events,
         )
 
     @property
@@ -111,6 +118,13 @@ class Monitor:
     def note_peer_line(self, is_open: bool) -> None:
         self._keys = self._keys._replace(in_peer_line=is_open)
         self.changed.fire()
+
+    def note_plugin(self) -> None:
+        """It has called in, reported or hung up. Only a screen that cannot be read is worth a reading at once."""
+        if self._by_events or self._reading.state in (State.UNKNOWN, State.STARTING):
+            self._read(SLICE)
+        else:
+            self._output.dirty.set()
 
     def note_mail(self, waits: bool) -> None:
         if waits and (before := self.rebound):
@@ -220,7 +234,8 @@ class Monitor:
         self.changed.fire()
 
     def _judge(self) -> Reading:
-        program, view = self._program, self._view
+        program, view, plugin = self._program, self._view, self._plugins.current
+        self._event, self._by_events = plugin.event if plugin else None, False
         if self._agent.status is not None:
             return _verdict(State.EXITED, "the agent has ended")
         if self._agent.stopped or program.foreground.away:
@@ -231,6 +246,9 @@ class Monitor:
             why = f"{program.foreground.program} has no profile and sends no status reports"
             return _verdict(State.SHELL if program.under_shell else State.UNKNOWN, why)
         program.last_reading = reading = read_state(view, program.profile, program.last_reading)
+        if told := read_event(reading, self._event, view.report):
+            self._by_events = True
+            return told
         lost_pastes = program.profile and program.profile.typing.bracketed_paste and not view.bracketed_paste
         if reading.state in RESTING and reading.composer is not None and lost_pastes:
             return _verdict(State.UNKNOWN, "a composer is on the screen, but the program takes no pastes")

@@ -41,6 +41,7 @@ class Program:
         ]
         self._profiles: list[Profile | Broken] | None = None
         self._cue: object = None
+        self._started_with: object = None  # the last match, which holds for as long as that program does
         self._suspended: dict[int, tuple[Reading | None, Report | None]] = {}
         self._reported: tuple[Report | None, int] = (None, 0)  # and by which process
 
@@ -50,8 +51,13 @@ class Program:
 
     def was_started_with(self, variables: Mapping[str, re.Pattern[str]]) -> bool:
         """Whether some process of the foreground job has an environment that matches."""
+        if self._started_with == (self.generation, variables):
+            return True
         environments = (system.environment(process.pid) for process in self._job())
-        return any(all(want.search(env.get(name, "")) for name, want in variables.items()) for env in environments)
+        if any(all(want.search(env.get(name, "")) for name, want in variables.items()) for env in environments):
+            self._started_with = (self.generation, variables)
+            return True
+        return False
 
     def read_keys(self) -> None:
         """Find the user's key bindings, from the agent's own arguments and environment: a shell may have set them."""

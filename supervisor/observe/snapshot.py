@@ -8,6 +8,7 @@ from rsup.config.states import State
 from rsup.supervisor.keyboard.bindings import Rebound
 from rsup.supervisor.observe.keys import NEVER, Keys
 from rsup.supervisor.state.read import Reading
+from rsup.supervisor.wire.plugin import Event
 from rsup.vt.view import View
 
 BUSY = frozenset({State.WORKING, State.COMPACTING})
@@ -47,6 +48,8 @@ class Snapshot(NamedTuple):
     unseen: Unseen = Unseen()
     mail_waits: bool = False
     rebound: Rebound | None = None  # once the user's key bindings have been read
+    event: Event | None = None  # the last of its plugin's, which keeps a turn's reply until the next turn
+    by_events: bool = False  # the state is that event's, since the screen cannot be read
 
     @property
     def state(self) -> State:

@@ -1,6 +1,6 @@
 """`rsup explain` and `rsup capture`."""
 
-from typing import TypedDict, cast
+from typing import NotRequired, TypedDict, cast
 
 from rsup.config.states import State
 from rsup.supervisor.errors import RsupError, UsageError
@@ -28,6 +28,10 @@ class Explanation(TypedDict):
     evidence: list[str]
     profile: str | None
     screen: list[str]
+    route: NotRequired[str | None]
+    route_reason: NotRequired[str]
+    typing_hold: NotRequired[str]
+    steering_hold: NotRequired[str]
 
 
 def explain_state(context: Context, *, name: str) -> Explanation:

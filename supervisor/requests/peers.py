@@ -35,6 +35,8 @@ class PeerRow(TypedDict):
     fault: str
     log: str | None
     socket: str | None
+    route: NotRequired[str | None]
+    route_reason: NotRequired[str]
     id: NotRequired[str]
     address: NotRequired[str]  # its name, with its channel if another project uses that name too
     role: NotRequired[str | None]
@@ -94,6 +96,8 @@ def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict
             "fault": here.fault,
             "log": str(store.roster.files(peer.id).log) if peer.role == "agent" else None,
             "socket": str(store.roster.files(peer.id).socket) if peer.running else None,
+            "route": here.route,
+            "route_reason": here.route_reason,
             "id": peer.id,
             "address": peer.full_name if uses[peer.name] > 1 else peer.name,
             "role": peer.duty,

@@ -84,13 +84,23 @@ def _prepare(order: Order, inherited: list[int]) -> Booted:
             make_private(folder)
         last_screen.forget(files)
         life = locks.hold_for_life(files.lock)
-        listeners = Listeners(listen(files), bells.Bell(files.bell), bells.Bell(files.door / "bell"))
+        listeners = Listeners(listen(files.socket), bells.Bell(files.bell), bells.Bell(files.door / "bell"))
     try:
         env = {**os.environ, "RSUP_NAME": peer.name, "RSUP_DOOR": str(files.door), "RSUP_DB": str(order.roster.store)}
         if not order.terminal and env.get("TERM", "dumb") == "dumb":
             env["TERM"] = "xterm-256color"
         resume = (peer.conversation or "") if order.resume else None
-        launch = plan.prepare(chosen_profile, order.argv, env, Path.cwd(), peer.name, files, resume, order.role)
+        launch = plan.prepare(
+            chosen_profile,
+            order.argv,
+            env,
+            Path.cwd(),
+            peer.name,
+            files,
+            resume,
+            order.role,
+            plugin=chosen_settings.delivery.route != "typed",
+        )
         for warning in launch.warnings:
             print(f"rsup: {printable(warning)}", file=sys.stderr, flush=True)
         size = tuple(order.terminal["size"]) if order.terminal else DETACHED_SIZE
@@ -105,13 +115,13 @@ def _prepare(order: Order, inherited: list[int]) -> Booted:
     )
 
 
-def listen(files: PeerFiles) -> socket.socket:
+def listen(path: Path) -> socket.socket:
     """Only the holder of the peer's lock calls this, so a socket that is already there is stale."""
-    files.socket.unlink(missing_ok=True)
+    path.unlink(missing_ok=True)
     listener = socket.socket(socket.AF_UNIX)
-    with link.address(files.socket) as name:
+    with link.address(path) as name:
         listener.bind(name)
-    files.socket.chmod(0o600)
+    path.chmod(0o600)
     listener.listen(128)
     listener.setblocking(False)
     return listener

@@ -11,14 +11,19 @@ import trio
 
 from rsup.supervisor.delivery import erase, reminders
 from rsup.supervisor.delivery.attempt import Attempts
+from rsup.supervisor.delivery.command import CommandRoute
 from rsup.supervisor.delivery.composer import Composer
 from rsup.supervisor.delivery.conditions import Conditions
 from rsup.supervisor.delivery.dialogs import Dialogs
 from rsup.supervisor.delivery.interrupt import Interrupter
+from rsup.supervisor.delivery.plugin import PluginRoute
+from rsup.supervisor.delivery.receipt import Receipts
+from rsup.supervisor.delivery.routes import Routes
 from rsup.supervisor.delivery.scheduler import Scheduler
 from rsup.supervisor.delivery.standing import Standing
 from rsup.supervisor.delivery.typed import TypedRoute
 from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.observe.plugin import Plugins
 from rsup.supervisor.observe.program import Program
 from rsup.supervisor.pty.input import Input
 from rsup.supervisor.pty.output import Output
@@ -34,6 +39,7 @@ from rsup.supervisor.session.boot import Booted
 from rsup.supervisor.session.door_server import DoorServer
 from rsup.supervisor.session.early_relay import EarlyRelay
 from rsup.supervisor.session.peer_line import PeerLine
+from rsup.supervisor.session.plugin_server import PluginServer
 from rsup.supervisor.session.restoring import Restorer
 from rsup.supervisor.session.socket_requests import Actions, Looks
 from rsup.supervisor.session.socket_server import SocketServer
@@ -62,7 +68,8 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
 
     output = Output(agent, faults, settings.run.notifications, _recorder(booted, faults))
     program = Program(agent, output, faults, booted.profile, booted.env)
-    monitor = Monitor(agent, output, program, faults)
+    plugins = Plugins(lambda: program.foreground.group)
+    monitor = Monitor(agent, output, program, plugins, faults)
     keys = Input(output.to_agent, monitor)
 
     launched = Launched(booted.profile, booted.env, booted.launched_at, agent.leader_pid)
@@ -70,8 +77,13 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
     turns = TurnTracker(monitor, transcript, TurnRecorder(me.id, store, monitor, transcript))
 
     composer = Composer(monitor, keys, output)
-    attempts = Attempts([TypedRoute(composer, program)], Interrupter(composer), store, monitor, turns, faults)
-    standing = Standing(settings.delivery.pause_after_esc, monitor, turns, transcript, output, faults)
+    receipts, pause = Receipts(monitor, transcript), settings.delivery.pause_after_typing
+    typed = TypedRoute(composer, program, receipts)
+    plugin = PluginRoute(plugins, monitor, receipts, pause)
+    command = CommandRoute(booted.env, monitor, turns, transcript, receipts, pause)
+    routes = Routes([typed, plugin, command], typed_only=settings.delivery.route == "typed")
+    attempts = Attempts(routes, Interrupter(composer), store, monitor, turns, faults)
+    standing = Standing(settings.delivery.pause_after_esc, routes, typed, monitor, turns, transcript, output, faults)
     conditions = Conditions(me.id, store, faults)
     scheduler = Scheduler(me, attempts, conditions, standing, store, monitor, faults)
     sent_mail = Passes("telling of mail that waits", faults, partial(reminders.tell_of_sent_mail, me.id, store))
@@ -99,11 +111,13 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
         "the bell": partial(
             _answer, listeners.bell, scheduler.wake, sent_mail.wake, links.wake, socket_server.rebind_if_deleted
         ),
+        "serving the plugin": PluginServer(booted.files, plugins, faults, monitor.note_plugin).run,
         "signals": partial(_end_on_signal, agent),
         "showing faults": alerts.tell_of_faults,
     }
     mail_tasks: Tasks = {
         "scheduling": scheduler.run,
+        "waiting for receipts": attempts.follow_pending,
         "watching other peers": conditions.run,
         "erasing late pastes": partial(erase.erase_strays, composer),
         "linking to other machines": links.run,

@@ -80,7 +80,7 @@ class SocketServer:
 
     def rebind_if_deleted(self) -> None:
         if not self.closing and not self._files.socket.exists():
-            stale, self._listener = self._listener, boot.listen(self._files)
+            stale, self._listener = self._listener, boot.listen(self._files.socket)
             trio.lowlevel.notify_closing(stale)
             stale.close()
 

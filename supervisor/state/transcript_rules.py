@@ -15,7 +15,7 @@ LATEST_SECONDS = 1e11  # a later Unix time, past the year 5000, is in millisecon
 
 
 class Entry(NamedTuple):
-    role: Literal["prompt", "reply", "error", "interrupted"]
+    role: Literal["prompt", "queued", "refused", "reply", "error", "interrupted"]
     text: str
     at: float
 
@@ -74,6 +74,8 @@ class Reader:
         key = _words(record, *rules.key)
         if at < self._since or (key and not self._recent.is_new((rule.role, key))):
             return []
+        if rule.role == "queued" or rule.role == "refused":
+            return [Entry(rule.role, _text(record, rule.text), at)]
         held, self._held = self._held, None
         if rule.role == "step":
             return []

@@ -4,13 +4,15 @@ An agent that runs queued text at once never rests between two turns, so only it
 """
 
 import math
+import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from rsup.supervisor.state.transcript_rules import Entry
 
 CLOCK_SLACK = 0.05  # agents round their times; this must stay far below the wait after the user's own Enter
-COMPARED = 80  # characters
+COMPARED = 200  # characters
 
 
 class Exchange(NamedTuple):
@@ -23,8 +25,16 @@ class Exchange(NamedTuple):
 
     def has(self, line: str, typed_at: float) -> bool:
         """Whether it holds what was typed then. With no `line`, any prompt since then counts."""
-        start = "".join(line.split())[:COMPARED]
-        return any(each.at >= typed_at - CLOCK_SLACK and start in "".join(each.text.split()) for each in self.prompts)
+        return any(holds(each, line, typed_at) for each in self.prompts)
+
+
+def holds(entry: Entry, line: str, given_at: float) -> bool:
+    """Whether the entry records that text. Agents change blanks, escapes and the form of accents."""
+    return entry.at >= given_at - CLOCK_SLACK and _letters(line)[:COMPARED] in _letters(entry.text)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W+", "", unicodedata.normalize("NFKC", text))
 
 
 def divide(entries: Sequence[Entry], started_at: float, typed: bool) -> list[Exchange]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from rsup.supervisor.state.transcript_rules import Entry
 from rsup.supervisor.store import mail
@@ -13,11 +12,13 @@ from rsup.supervisor.turns.exchanges import Exchange, divide
 OUTCOMES: dict[str, Outcome] = {"reply": "completed", "error": "failed", "interrupted": "interrupted"}
 
 
-class Submitted(NamedTuple):
+@dataclass(eq=False)
+class Submitted:
     line: str
     messages: Sequence[Message]
     at: float
     steers: bool
+    turn: Turn  # that it is in, as far as is known
 
 
 @dataclass
@@ -25,6 +26,7 @@ class OpenTurn:
     turn: Turn
     typed: list[Submitted] = field(default_factory=list)
     interrupted_at: float = 0.0  # by rsup
+    abandoned: bool = False  # all that it was to carry has been withdrawn
 
     @property
     def messages(self) -> list[Message]:

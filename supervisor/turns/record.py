@@ -42,13 +42,14 @@ class TurnRecorder:
             await self._store.insist(turn_ends.close, turn)
 
     async def close(
-        self, now: OpenTurn, exchange: Exchange, outcome: turns.Outcome, ended_at: float, shown: str
+        self, now: OpenTurn, exchange: Exchange, outcome: turns.Outcome, ended_at: float, shown: str, told: str | None
     ) -> Turn:
-        """`outcome` and `shown`, the reply, are as the screen has them."""
-        conversation = self._transcript.conversation
+        """`outcome` and `shown`, the reply, are as the screen has them. `told` is the reply as a plugin gave it."""
         now.turn = now.turn._replace(ended_at=ended_at, outcome=outcome, source="transcript")
         missed = outcome == "completed" and now.has_mail and not exchange.entries  # an empty reply would be a guess
-        if missed or not (conversation and conversation.available):
+        if told:  # it is as exact as a transcript's
+            now.turn = now.turn._replace(reply=told)
+        elif missed or not self._transcript.is_found:
             now.turn = now.turn._replace(source="screen", reply=now.turn.reply or shown)
         turn = now.told_by(exchange)
         await self._store.insist(turn_ends.close if turn.prompt or turn.reply or now.typed else turn_ends.drop, turn)
@@ -96,11 +97,9 @@ class TurnRecorder:
 
     async def hand_on(self, turn: Turn, following: OpenTurn) -> None:
         """Save both, and let the waiters for what `following` carries wait for that."""
-        messages = following.messages
-        with trio.move_on_after(TRANSCRIPT_PATIENCE):  # a delivery that is being confirmed names the old turn
-            while await self._store.call(turn_ends.any_open, messages):
-                await trio.sleep(TRANSCRIPT_POLL)
-        await self._store.insist(turn_ends.save_both, turn, following.turn, messages)
+        for typed in following.typed:  # for the deliveries that have yet to be confirmed
+            typed.turn = following.turn
+        await self._store.insist(turn_ends.save_both, turn, following.turn, following.messages)
 
     async def tell_if_forgotten(self, turn: Turn, typed: Sequence[Submitted]) -> None:
         messages = [message for each in typed for message in each.messages]

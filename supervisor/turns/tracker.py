@@ -8,11 +8,12 @@ import trio
 
 from rsup.config.states import RESTING
 from rsup.supervisor import steady
+from rsup.supervisor.observe.keys import NEVER
 from rsup.supervisor.observe.monitor import Monitor
 from rsup.supervisor.runtime.signals import Pulse
 from rsup.supervisor.state.read import last_reply
 from rsup.supervisor.store.mail import Message
-from rsup.supervisor.store.turns import Outcome, Turn
+from rsup.supervisor.store.turns import Outcome
 from rsup.supervisor.turns import progress
 from rsup.supervisor.turns.open_turn import OpenTurn, Submitted
 from rsup.supervisor.turns.progress import START_PATIENCE, Progress
@@ -21,6 +22,7 @@ from rsup.supervisor.turns.transcript import TranscriptReader
 
 MESSAGE_PATIENCE = 30.0  # from Enter until the agent is seen to work on a message, which must start a turn
 STEADY = 0.08  # without status reports, how long the screen must rest before that ends a turn
+EVENT_PATIENCE = 0.5
 IN_TURN_POLL = 0.25
 FIRST_RECORD_POLLS = (0.25, 0.25, 0.5, 1.0, 2.0, 4.0)
 UNSEEN_TURN_POLLS = (0.25, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 14.0)  # pauses; after the last, a quiet agent wakes nothing
@@ -36,13 +38,23 @@ class TurnTracker:
         self._monitor, self._transcript, self._recorder = monitor, transcript, recorder
         self._open: OpenTurn | None = None
 
-    def carry(self, messages: Sequence[Message], line: str, entered_at: float) -> Turn:
-        """The agent has been given these. Returns the turn that they start, or steer."""
-        steers = self._has_begun
+    def carry(self, messages: Sequence[Message], line: str, entered_at: float, queued: bool = False) -> Submitted:
+        """The agent has been given these, to start a turn or to steer one. If `queued`, another may come first."""
+        steers = self._has_begun or queued
         now = self._open_turn(prompt="" if steers else line)
-        now.typed.append(Submitted(line, messages, entered_at, steers))
+        now.typed.append(submitted := Submitted(line, messages, entered_at, steers, now.turn))
+        now.abandoned = False
         self.changed.fire()
-        return now.turn
+        return submitted
+
+    def withdraw(self, submitted: Submitted) -> None:
+        """The agent has not taken it, so no turn is to be waited for on its account."""
+        submitted.messages = ()
+        if self._open and submitted in self._open.typed:
+            self._open.typed.remove(submitted)
+            self._open.abandoned = not self._open.typed
+            if not submitted.steers:
+                self._open.turn = self._open.turn._replace(prompt="")
 
     def note_interrupt(self) -> OpenTurn:
         """rsup is about to stop this turn."""
@@ -123,6 +135,8 @@ class TurnTracker:
             has_transcript = await self._transcript.read()
             if now.exchanges(self._transcript.entries)[-1].closings:  # too quick for the screen
                 return True
+            if now.abandoned:
+                return True
             if waited > START_PATIENCE:
                 answered = not has_transcript and self._reply_on_screen() != shown
                 if answered or not now.has_mail:
@@ -162,23 +176,36 @@ class TurnTracker:
 
     async def _finish(self, now: OpenTurn, outcome: Outcome) -> None:
         recorder, ended_at = self._recorder, steady.now()
-        shown = self._reply_on_screen() if outcome in ("completed", "failed") and not now.is_command else ""
+        has_reply = outcome in ("completed", "failed") and not (now.is_command or now.abandoned)
+        shown = self._reply_on_screen() if has_reply else ""
         self._open, self.recording = None, True
         self.progress = progress.ended(self.progress, self._monitor.seen, trio.current_time(), now.is_awaited)
         self.changed.fire()
         try:
-            exchange, kept = await recorder.take_last_exchange(now, outcome == "completed", self._user_added, ended_at)
+            told = await self._reply_from_plugin() if has_reply else None
+            completed = outcome == "completed" and not now.abandoned
+            exchange, kept = await recorder.take_last_exchange(now, completed, self._user_added, ended_at)
             if kept:
                 following = self._open_turn()
                 following.typed += kept
                 await recorder.hand_on(now.turn, following)
-            turn = await recorder.close(now, exchange, outcome, ended_at, shown)
+            turn = await recorder.close(now, exchange, outcome, ended_at, shown, told)
+            answered = turn.outcome == "completed" and exchange.closings
+            self.progress = self.progress._replace(answered_at=self.progress.ended_at if answered else NEVER)
         finally:
             self.progress, self.recording = self.progress._replace(collecting=False), False
             self.changed.fire()
         await recorder.tell_if_forgotten(turn, now.typed)
         if outcome == "interrupted" and not now.interrupted_at:
             await recorder.tell_if_thrown_back(now)
+
+    async def _reply_from_plugin(self) -> str | None:
+        """For where there is no transcript. The screen may rest a moment before the plugin says so."""
+        if self._transcript.is_found:
+            return None
+        await self._monitor.until(lambda seen: not seen.event or seen.event.state != "working", EVENT_PATIENCE)
+        event = self._monitor.seen.event
+        return event.reply if event else None
 
     def _reply_on_screen(self) -> str:
         seen = self._monitor.seen

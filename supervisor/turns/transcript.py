@@ -1,5 +1,6 @@
 """Follows the transcript of whichever agent has the terminal, and saves its conversation's id for `rsup resume`."""
 
+from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,9 @@ from rsup.supervisor.state.transcript_rules import Entry
 from rsup.supervisor.store import peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.turns.exchanges import holds
+
+RECEIPTS_KEPT = 32
 
 
 class Launched(NamedTuple):
@@ -34,6 +38,16 @@ class TranscriptReader:
         self._peer_id, self._saved_id = peer.id, peer.conversation
         self._launched, self._store, self._monitor, self._faults = launched, store, monitor, faults
         self._generation: int | None = None
+        self._receipts = deque[Entry](maxlen=RECEIPTS_KEPT)
+        self._one_at_a_time = trio.Lock()
+
+    @property
+    def is_found(self) -> bool:
+        return bool(self.conversation and self.conversation.available)
+
+    def receipt_for(self, text: str, given_at: float) -> Entry | None:
+        """The record, among those read so far, that the agent took this text or refused it."""
+        return next((entry for entry in self._receipts if holds(entry, text, given_at)), None)
 
     @property
     def outdated(self) -> bool:
@@ -42,13 +56,19 @@ class TranscriptReader:
 
     async def read(self) -> bool:
         """Take in what is new. False if this agent has no transcript, or it cannot be read: the screen must then do."""
+        async with self._one_at_a_time:
+            return await self._take_in()
+
+    async def _take_in(self) -> bool:
         with self._faults.contained("reading the transcript"):
             profile = self._monitor.seen.profile
             if self.outdated:
                 self._start_afresh(profile)
             if not (conversation := self.conversation):
                 return False
-            self.entries += await trio.to_thread.run_sync(self._read, conversation)
+            news = await trio.to_thread.run_sync(self._read, conversation)
+            self._receipts.extend(entry for entry in news if entry.role in ("prompt", "queued", "refused"))
+            self.entries += [entry for entry in news if entry.role not in ("queued", "refused")]
             if conversation.id and conversation.id != self._saved_id and profile is self._launched.profile:
                 await self._save(conversation.id)
             return True

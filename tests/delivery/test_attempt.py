@@ -73,7 +73,9 @@ def test_a_full_disk_is_no_fault_of_the_message(office):
     assert office.record(sent).status == "queued"
 
 
-@pytest.mark.parametrize(("outcome", "second_gets"), [(NotSent("refused"), ["[user] hi"]), (Unknown("unseen"), [])])
+@pytest.mark.parametrize(
+    ("outcome", "second_gets"), [(NotSent("broken", failed=True), ["[user] hi"]), (Unknown("unseen"), [])]
+)
 def test_only_not_sent_tries_the_next_route(office, outcome, second_gets):
     agent, second = office.agent("cx1"), FakeRoute()
     closed, first = FakeRoute(blocked=Obstacle("closed")), FakeRoute(answering(outcome, commits=True))

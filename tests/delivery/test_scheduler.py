@@ -24,7 +24,13 @@ class Scheduling:
         deliverer = Deliverer(agent, self.route)
         self.store, faults = deliverer.store, deliverer.faults
         monitor = SimpleNamespace(seen=snapshot("idle"), changed=self.changed, note_mail=lambda waits: None)
-        standing = SimpleNamespace(changed=self.changed, presence=lambda: agent.presence, hold=lambda: None)
+        standing = SimpleNamespace(
+            changed=self.changed,
+            presence=lambda: agent.presence,
+            hold=lambda: None,
+            rest_due_in=lambda: 0,
+            what_the_gate_sees=lambda: agent.presence,
+        )
         conditions = Conditions(agent.id, self.store, faults)
         self.scheduler = Scheduler(
             OwnPeer(agent.peer), deliverer.attempts, conditions, standing, self.store, monitor, faults

@@ -7,7 +7,7 @@ import trio
 from rsup.config.states import State
 from rsup.supervisor.delivery.erase import erase_strays
 from rsup.supervisor.delivery.interrupt import Interrupter
-from rsup.supervisor.delivery.route import Batch, NotSent, Taken
+from rsup.supervisor.delivery.route import Batch, NotSent, Pending, Taken
 from rsup.supervisor.delivery.typed import TypedRoute
 from tests.support.simulated import simulation
 
@@ -33,8 +33,14 @@ class Handover:
         self.steps.append("entered")
 
 
-def send(running, handover):
-    return TypedRoute(running.composer, running.program).send(BATCH, handover)
+async def no_transcript(text, at, patience):
+    return None
+
+
+async def send(running, handover):
+    route = TypedRoute(running.composer, running.program, SimpleNamespace(from_transcript=no_transcript))
+    outcome = await route.send(BATCH, handover)
+    return await outcome.wait() if isinstance(outcome, Pending) else outcome
 
 
 async def test_a_slow_store_only_delays_the_message_while_nobody_types(autojump_clock):

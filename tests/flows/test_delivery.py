@@ -160,13 +160,17 @@ def test_a_dialog_that_opens_in_mid_delivery_is_not_answered(team, step):
     sender.communicate()
 
 
-@pytest.mark.parametrize(("bound", "prompt"), [("yes", "[user] turn left!"), ("no", "[user] turn left")])
-def test_a_steering_key_is_used_only_if_the_agent_was_started_with_it(team, bound, prompt):
+def test_in_a_turn_only_the_steering_key_submits_and_without_it_mail_waits(team):
     team.override_profile("standin", '[typing]\nsteer = "!\\r"\nsteer_needs = { BOUND = "yes" }')
-    agent = team.start(env={"BOUND": bound})
-    agent.hold()
-    team.message("st1", "--steer", "turn left")
-    assert agent.wait_prompts(2)[1] == prompt
+    bound, unbound = team.start(env={"BOUND": "yes"}), team.start()
+    bound.hold()
+    team.message(bound.name, "--steer", "turn left")
+    bound.send("raw")
+    assert bound.wait_prompts(3)[1:] == ["[user] turn left!", "raw!"]
+    release = unbound.hold()
+    assert "Enter could answer a dialog" in team.message(unbound.name, "--steer", "turn left")["reason"]
+    release()
+    assert unbound.wait_prompts(2)[1] == "[user] turn left"
 
 
 def test_a_program_with_no_profile_is_unknown_and_never_typed_into(team):

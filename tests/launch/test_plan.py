@@ -114,6 +114,7 @@ def test_codex_keeps_the_users_instructions_roots_and_path(launch):
         "developer_instructions": 'Say "é"\n\\ 😀\n\n' + INSTRUCTIONS.format(name="zed9"),
         "sandbox_workspace_write": {"writable_roots": ["/mine", str(files.door)]},
         "shell_environment_policy": {"set": {"PATH": f"{files.launch}/bin:/own"}},
+        "tui": {"keymap": {"global": {"submit": ["enter", "ctrl-alt-shift-f12"]}}},
     }
 
 
@@ -192,7 +193,16 @@ def test_opencode_keeps_the_users_variables(launch):
 def test_opencode_gets_a_steering_key_unless_that_displaces_the_users_own(launch, own, env, bound):
     plan, _ = launch("opencode", own=own, env=env)
     [(name, pattern)] = profiles.load("opencode").typing.steer_needs.items()
-    assert pattern.search(plan.env[name]) if bound else plan.env.get(name) == env.get(name)
+    assert bool(pattern.search(plan.env[name])) == bound
+    assert plan.env[name] == env[name] if name in env else "./mail.js" in Path(plan.env[name]).read_text()
+
+
+@pytest.mark.parametrize("table", ["global", "composer"])
+@pytest.mark.parametrize("keys", ['"ctrl-j"', '["ctrl-j"]'])
+def test_codex_keeps_the_users_submit_keys_beside_rsups(launch, table, keys):
+    plan, _ = launch("codex", own={".codex/config.toml": f"tui.keymap.{table}.submit = {keys}"})
+    assert codex_settings(plan)["tui"] == {"keymap": {table: {"submit": ["ctrl-j", "ctrl-alt-shift-f12"]}}}
+    assert all(want.search(plan.env[name]) for name, want in profiles.load("codex").typing.steer_needs.items())
 
 
 @pytest.mark.parametrize(

@@ -105,3 +105,23 @@ def test_the_rows_are_in_order_and_the_first_to_fail_is_the_verdict():
 def test_the_next_change_is_the_nearest_moment_still_to_come():
     assert gate.next_change(world([{"not_before": NOW - 1}, WHEN, LATER], other=("idle", 88, False))) == NOW + 2
     assert gate.next_change(world([{}, AFTER])) is None
+
+
+def test_a_route_with_no_keys_passes_what_holds_typing_but_not_a_dialog():
+    for held in ({"draft": True}, {"typing_hold": "a subagent's view is open"}):
+        assert verdicts(world([{}], **held)) == ["ask"]
+        assert verdicts(world([{}], keyless=True, **held)) == [None]
+        for needs_keys in ({"kind": "raw"}, {"enter": False}):
+            assert verdicts(world([needs_keys], keyless=True, **held)) == ["ask"]
+    assert verdicts(world([STEER], "prompt", keyless=True)) == ["ask"]
+    assert verdicts(world([{}], keyless=True, hold="the user is typing")) == ["ask"]
+
+
+def test_with_no_safe_key_a_steer_waits_and_an_interrupt_does_not():
+    for mode, verdict in (("steer", "ask"), ("interrupt", None)):
+        assert verdicts(world([{"mode": mode}], "working", steering_hold="no safe key")) == [verdict]
+
+
+@pytest.mark.parametrize(("state", "verdict"), [("working", None), ("idle", "fifo")])
+def test_a_steer_follows_one_that_the_agent_holds_only_while_the_turn_runs(state, verdict):
+    assert verdicts(world([STEER | {"status": "sent"}, STEER], state))[1] == verdict

@@ -52,5 +52,5 @@ def test_at_rest_only_a_prompt_with_its_answer_is_a_turn(written, answered, left
 
 @pytest.mark.parametrize(("written", "outcome"), [("p5 p6 r8", "interrupted"), ("p5 r6", "completed")])
 def test_a_turn_that_rsup_interrupted_takes_no_later_reply(written, outcome):
-    now = OpenTurn(Turn("turn", "peer", 5), [Submitted("p5", [], 5, steers=False)], interrupted_at=7)
+    now = OpenTurn(turn := Turn("turn", "peer", 5), [Submitted("p5", [], 5, steers=False, turn=turn)], interrupted_at=7)
     assert now.told_by(now.exchanges(entries(written))[0]).outcome == outcome

@@ -13,6 +13,7 @@ from rsup.supervisor.runtime.async_store import AsyncStore
 from rsup.supervisor.runtime.faults import Faults
 from rsup.supervisor.store.db import new_id
 from rsup.supervisor.store.turns import Turn
+from rsup.supervisor.turns.open_turn import Submitted
 from tests.support.snapshots import snapshot
 
 
@@ -28,9 +29,6 @@ class FakeRoute:
     def __init__(self, act=take, name="fake", blocked=None):
         self.act, self.name, self.blocked, self.texts = act, name, blocked, []
 
-    def obstacle(self, batch, seen):
-        return self.blocked
-
     def compose(self, store, messages, seen):
         return compose.text_for(store, messages, Typing())
 
@@ -45,7 +43,15 @@ class Deliverer:
     def __init__(self, puppet, *routes):
         self.faults = Faults()
         monitor = SimpleNamespace(seen=snapshot(State.IDLE))
-        turns = SimpleNamespace(carry=lambda messages, text, at: Turn(new_id("turn"), puppet.id, at, at, "completed"))
+        routes = SimpleNamespace(
+            open_for=lambda batch, seen, routes=routes: [route for route in routes if not route.blocked],
+            choice=lambda seen: ("fake", ""),
+        )
+
+        def carry(messages, text, at, queued):
+            return Submitted(text, messages, at, queued, Turn(new_id("turn"), puppet.id, at, at, "completed"))
+
+        turns = SimpleNamespace(carry=carry, withdraw=lambda submitted: None)
         self.store = AsyncStore(puppet.store, self.faults)
         self.attempts = Attempts(routes, None, self.store, monitor, turns, self.faults)
 

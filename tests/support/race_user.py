@@ -67,9 +67,9 @@ class User:
         ask = NEEDS_APPROVAL.get(self.race.kind, "{run touch asked}")
         text = self.write(f" {{sleep {THINK_TIME}}} {ask}")
         self.submit_at_rest()
-        if not self.soon(lambda: self.heard(text), 5):
+        if not self.soon(lambda: self.heard(text), 20):
             return  # interrupted before it went out
-        time.sleep(THINK_TIME + self.chance.uniform(-0.2, 0.2))
+        time.sleep(THINK_TIME + self.chance.uniform(-0.1, 0.3))
         mode = self.chance.choices(["steer", "interrupt"], [5, 1])[0]
         self.race.send(f"<aimed{len(self.race.drafts)}> at a dialog.", mode)
         self.race.counts["aimed at a dialog"] += 1
@@ -105,6 +105,8 @@ class User:
         self.rest()
         shown = re.findall(TOKEN, self.terminal.text())
         self.terminal.type("\r")
+        if self.race.kind == "codex" and self.soon(lambda: "Where should" in self.terminal.text(), 2):
+            self.terminal.type("\r")  # in this worktree
         if shown and self.soon(lambda: shown[-1] not in self.terminal.text(), 3):
             self.race.left_behind.append((shown[-1], time.time()))
             self.race.counts["new conversations"] += 1
@@ -122,7 +124,11 @@ class User:
     def rest(self) -> None:
         """Typing holds the mail for a while, so the agent does come to rest."""
         time.sleep(0.3)
-        self.agent.wait(lambda: (now := self.agent.status()).state in ("idle", "failed") and not now.hold)
+        self.agent.wait(lambda: (now := self.agent.status()).state in ("idle", "failed", "prompt") and not now.hold)
+        if self.agent.status().state == "prompt":  # it came late
+            self.terminal.type("\x1b")
+            time.sleep(1.2)
+            self.rest()
 
     def keep_open(self, pattern: str, patience: float) -> bool:
         """Leave a dialog open while mail piles up, and close it with Esc. False if none opened."""

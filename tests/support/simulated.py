@@ -12,6 +12,7 @@ from rsup.supervisor.delivery.composer import Composer
 from rsup.supervisor.demo import look
 from rsup.supervisor.keyboard.actions import Effect, Typed
 from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.observe.plugin import Plugins
 from rsup.supervisor.observe.program import Program
 from rsup.supervisor.pty.input import Input
 from rsup.supervisor.pty.output import Output
@@ -83,7 +84,7 @@ class Simulation:
         self.output = Output(self.agent, self.faults, "off", None)
         self.program = Program(self.agent, self.output, self.faults, profile.load("standin"), {})
         self.program.follow = lambda unsure: None  # there are no processes to look at
-        self.monitor = Monitor(self.agent, self.output, self.program, self.faults)
+        self.monitor = Monitor(self.agent, self.output, self.program, Plugins(lambda: 0), self.faults)
         self.keys = Input(self.output.to_agent, self.monitor)
         self.composer = Composer(self.monitor, self.keys, self.output)
         for task in (self.output.run, self.monitor.run, self.keys.run, self.agent.run):

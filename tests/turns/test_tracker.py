@@ -20,7 +20,9 @@ class Tracking:
 
     def __init__(self, running, written=None):
         self.ended, self.reads, self._written, self._began = [], [], written, trio.current_time()
-        self._transcript = SimpleNamespace(entries=[], outdated=False, conversation=None, read=self._read)
+        self._transcript = SimpleNamespace(
+            entries=[], outdated=False, conversation=None, is_found=False, read=self._read
+        )
         recorder = TurnRecorder("peer", SimpleNamespace(insist=self._insist), running.monitor, self._transcript)
         self.tracker = TurnTracker(running.monitor, self._transcript, recorder)
         running.nursery.start_soon(self.tracker.run)

@@ -1,0 +1,98 @@
+// Claude Code's end of rsup's plugin protocol (docs/routes.md): a hooks module, which has no Node.
+
+const RETRY_MS = 250
+const MOST_RETRIES = 80
+const MOST_STOP_RETRIES = 8
+const NEXT_TIMEOUT_MS = 600_000
+// Claude Code's own reasons to drop a prompt. Any other is a hook's, and would meet a typed prompt too.
+const DROPPED_BY_ESC = /^(the prompt was removed from the queue|the session was stopped)/
+
+let turnId = null // of the main conversation's running turn
+let state = "idle"
+let rest = "idle" // how the last turn ended
+let told = Promise.resolve()
+
+async function call($, path, body) {
+  const socketPath = await $.fs.read(await $.env.get("RSUP_PLUGIN"))
+  const request = { socketPath, method: "POST", body: JSON.stringify(body), timeoutMs: NEXT_TIMEOUT_MS }
+  const response = await $.http.fetch(`http://rsup${path}`, request)
+  if (!response.ok) throw new Error(response.text)
+  return JSON.parse(response.text)
+}
+
+// In order, and without holding up the agent.
+function tell($, path, body) {
+  told = told.then(() => call($, path, body)).catch(() => {})
+}
+
+function report($, now, reply) {
+  state = now
+  tell($, "/state", { state, reply })
+}
+
+async function submit($, { text, steer }) {
+  const { drop } = await $.prompt.submit({ text, asUser: true, wait: !steer })
+  if (drop === undefined) return { outcome: "taken" }
+  const reason = drop.split("Original prompt:")[0].trim()
+  return { outcome: DROPPED_BY_ESC.test(drop) ? "not_sent" : "refused", reason }
+}
+
+// After Esc, Claude Code takes no prompt from a plugin. After this, it does.
+async function stop($) {
+  for (let tries = 0; state === "working" && !turnId; tries += 1) {
+    if (tries === MOST_STOP_RETRIES) return { outcome: "not_sent", reason: "what it is doing is not a turn" }
+    await $.clock.sleep(RETRY_MS) // a turn gets its id once the prompt's hooks have run
+  }
+  if (turnId) await $.turn.abort({ turnId }).catch(() => {}) // it has just ended by itself
+  return { outcome: "taken" }
+}
+
+async function carryOut($, order) {
+  const failed = (error) => ({ outcome: "unknown", reason: String(error) })
+  tell($, "/receipt", { id: order.id, ...(await (order.stop ? stop($) : submit($, order)).catch(failed)) })
+}
+
+async function fetchOrders($) {
+  for (let failures = 0; failures < MOST_RETRIES; ) {
+    try {
+      await call($, "/state", { state })
+      for (;;) {
+        const order = await call($, "/next", {})
+        failures = 0
+        if (order.id) void carryOut($, order)
+      }
+    } catch {
+      failures += 1
+      await $.clock.sleep(RETRY_MS)
+    }
+  }
+}
+
+export function register(on) {
+  on("session.start", async ($, event, next) => {
+    const result = await next(event)
+    if (event.isInteractive) void fetchOrders($)
+    return result
+  })
+  on("session.state", ($, event, next) => {
+    // `idle` may come before the end of the turn, which brings the reply.
+    if (event.status === "waiting") report($, "blocked")
+    else report($, event.status === "busy" || turnId ? "working" : rest)
+    return next(event)
+  })
+  on("turn.start", ($, event, next) => {
+    if (event.agentId === undefined) {
+      turnId = event.turnId
+      report($, "working")
+    }
+    return next(event)
+  })
+  on("turn.complete", ($, event, next) => {
+    if (event.turnId === turnId) {
+      turnId = null
+      rest = event.reason === "error" ? "error" : "idle"
+      report($, rest, event.answer)
+    }
+    return next(event)
+  })
+}

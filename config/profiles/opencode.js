@@ -1,0 +1,103 @@
+// OpenCode's end of rsup's plugin protocol (docs/routes.md).
+// It is a plugin of the TUI: one of the server cannot tell which conversation is on screen, and delays the start.
+
+import { readFile } from "node:fs/promises"
+import { setTimeout as sleep } from "node:timers/promises"
+import { getOwner } from "solid-js"
+
+const RETRY_MS = 250
+const MOST_RETRIES = 80
+const STRICT = { throwOnError: true }
+
+async function call(path, body, signal) {
+  const unix = await readFile(process.env.RSUP_PLUGIN, "utf8")
+  const response = await fetch(`http://rsup${path}`, { unix, signal, method: "POST", body: JSON.stringify(body) })
+  if (!response.ok) throw new Error(await response.text())
+  return response.json()
+}
+
+// The agent (Build, Plan) and the model that the composer shows. The plugin API has neither, but a slot is drawn
+// inside the context that holds them. If a later version has no such context, the plugin never calls in.
+function findChoices(api) {
+  return new Promise((resolve) => {
+    function app() {
+      const context = getOwner()?.context ?? {}
+      const values = Reflect.ownKeys(context).map((key) => context[key])
+      const choices = values.find((value) => value?.agent?.current && value.model?.variant?.current)
+      if (choices) resolve(choices)
+      return null
+    }
+    api.slots.register({ slots: { app } })
+  })
+}
+
+// The conversation on screen; in a subagent's view, the one that started it.
+function shownSession(api) {
+  let id = api.route.current.params?.sessionID
+  while (id && api.state.session.get(id)?.parentID) id = api.state.session.get(id).parentID
+  return id
+}
+
+// The server answers before it has stored a prompt, and another plugin may still refuse it.
+function receiptFor(api, sessionID) {
+  return new Promise((resolve) => {
+    const listeners = [
+      api.event.on("message.part.updated", ({ properties: { part } }) => {
+        if (part.sessionID === sessionID && part.metadata?.rsup) settle({ outcome: "taken" })
+      }),
+      api.event.on("session.error", ({ properties }) => {
+        const { name, data } = properties.error ?? {}
+        if (properties.sessionID === sessionID && name === "UnknownError") settle({ outcome: "unknown", reason: data.message })
+      }),
+    ]
+    function settle(receipt) {
+      for (const stopListening of listeners) stopListening()
+      resolve(receipt)
+    }
+  })
+}
+
+async function submit(api, choices, text) {
+  const agent = choices.agent.current()?.name
+  const model = choices.model.current()
+  const variant = choices.model.variant.current()
+  if (!agent || !model) return { outcome: "not_sent", reason: "no model is chosen" }
+  let sessionID = shownSession(api)
+  if (!sessionID) {
+    const wanted = { agent, model: { providerID: model.providerID, id: model.modelID, variant } }
+    sessionID = (await api.client.session.create(wanted, STRICT)).data.id
+  }
+  const receipt = receiptFor(api, sessionID)
+  const parts = [{ type: "text", text, metadata: { rsup: true } }]
+  await api.client.session.promptAsync({ sessionID, agent, model, variant, parts }, STRICT)
+  if (!shownSession(api)) api.route.navigate("session", { sessionID }) // the draft moves with it
+  return receipt
+}
+
+async function stop(api) {
+  await api.client.session.abort({ sessionID: shownSession(api) }, STRICT)
+  return { outcome: "taken" }
+}
+
+async function fetchOrders(api) {
+  const choices = await findChoices(api)
+  const { signal } = api.lifecycle
+  let previous = Promise.resolve()
+  async function carryOut(order) {
+    const failed = (error) => ({ outcome: "unknown", reason: String(error) })
+    const receipt = await (order.stop ? stop(api) : submit(api, choices, order.text)).catch(failed)
+    await call("/receipt", { id: order.id, ...receipt }).catch(() => {})
+  }
+  for (let failures = 0; failures < MOST_RETRIES && !signal.aborted; ) {
+    try {
+      const order = await call("/next", {}, signal)
+      failures = 0
+      if (order.id) previous = previous.then(() => carryOut(order)) // the server would store two at once in any order
+    } catch {
+      failures += 1
+      await sleep(RETRY_MS)
+    }
+  }
+}
+
+export default { id: "rsup", tui: async (api) => void fetchOrders(api) }

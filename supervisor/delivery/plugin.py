@@ -1,0 +1,75 @@
+"""The route by a plugin in the agent, which fetches the text whole and gives a receipt for it."""
+
+from collections.abc import Sequence
+
+from rsup.config.states import RESTING
+from rsup.supervisor import steady
+from rsup.supervisor.delivery.keyless import KeylessRoute
+from rsup.supervisor.delivery.receipt import Receipts
+from rsup.supervisor.delivery.route import Batch, Handover, NotSent, Outcome, Pending, Refused, Taken, Unknown
+from rsup.supervisor.messages import compose
+from rsup.supervisor.messages.receipts import STOP_PATIENCE
+from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.observe.plugin import Plugin, Plugins
+from rsup.supervisor.observe.snapshot import Snapshot
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.mail import Message
+from rsup.supervisor.wire.plugin import Order
+
+FETCH_PATIENCE = 3.0
+RECEIPT_PATIENCE = 30.0  # at rest
+NOT_CALLED = "it has not called in; the agent's settings or flags may turn plugins off"
+
+
+class PluginRoute(KeylessRoute):
+    name = "plugin"
+
+    def __init__(self, plugins: Plugins, monitor: Monitor, receipts: Receipts, pause_after_typing: float) -> None:
+        super().__init__(pause_after_typing)
+        self._plugins, self._monitor, self._receipts = plugins, monitor, receipts
+        self._refusal, self._refused_at = "", 0  # it stands until the snapshot counts another start
+
+    def trouble(self, seen: Snapshot) -> str:
+        if not (self._plugins.current and self._plugins.current.has_asked):
+            return NOT_CALLED
+        return self._refusal if seen.starts == self._refused_at else ""
+
+    def compose(self, store: Store, messages: Sequence[Message], seen: Snapshot) -> compose.Composed:
+        return compose.text_for(store, messages, seen.typing, compose.WHOLE)
+
+    async def send(self, batch: Batch, handover: Handover) -> Outcome | Pending:
+        if not await handover.commit():
+            return NotSent("the store could not be written")
+        if obstacle := self.obstacle(batch, self._monitor.look()):
+            return NotSent(obstacle.reason)
+        plugin, at = self._plugins.current, steady.now()
+        assert plugin
+        order = await plugin.hand_over(FETCH_PATIENCE, text=batch.text, steer=batch.first.mode != "parked")
+        if not order:
+            return self._refuse("it did not fetch its mail")
+        handover.entered(at)
+        return Pending(lambda: self._wait_for_receipt(plugin, order))
+
+    async def stop_turn(self) -> bool:
+        """Whether the turn was seen to stop. Text that the agent has queued may start the next one at once."""
+        plugin, starts = self._plugins.current, self._monitor.seen.starts
+        if not (plugin and await plugin.ask_to_stop(STOP_PATIENCE / 2)):
+            return False
+        with self._monitor.looking_closely():
+            return await self._monitor.until(
+                lambda seen: seen.state in RESTING or seen.starts != starts, STOP_PATIENCE / 2
+            )
+
+    async def _wait_for_receipt(self, plugin: Plugin, order: Order) -> Outcome:
+        receipt = await self._receipts.unless_resting(RECEIPT_PATIENCE, lambda: plugin.wait_receipt(order))
+        if receipt and receipt.outcome == "taken":
+            return Taken()
+        if receipt and receipt.outcome == "not_sent":
+            return self._refuse(receipt.reason or "it could not hand the text to the agent")
+        if receipt and receipt.outcome == "refused":
+            return Refused(receipt.reason)
+        return Unknown("the plugin gave no receipt" + (f": {receipt.reason}" if receipt else ""))
+
+    def _refuse(self, reason: str) -> NotSent:
+        self._refusal, self._refused_at = reason, self._monitor.seen.starts
+        return NotSent(f"plugin: {reason}")
