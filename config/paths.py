@@ -11,9 +11,17 @@ from rsup.config import projects
 
 STORE_NAME = "rsup.db"
 
+_fixed_config_folder: Path | None = None
+
+
+def fix_config_folder(folder: str) -> None:
+    """For the rest of this process's life, whatever its environment says."""
+    global _fixed_config_folder
+    _fixed_config_folder = Path(folder)
+
 
 def config_folder() -> Path:
-    return _usual_folder("XDG_CONFIG_HOME", "~/.config")
+    return _fixed_config_folder or _usual_folder("XDG_CONFIG_HOME", "~/.config")
 
 
 def state_folder() -> Path:

@@ -26,11 +26,12 @@ class Delivery(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """What agents may send. Zero lifts a limit."""
+    """What agents may send and start. Zero lifts a limit."""
 
     pair_per_minute: int = 30
     total_per_minute: int = 120
     exchange: int = 50
+    offspring: int = 8
     agents_may_send_raw: bool = False
 
 

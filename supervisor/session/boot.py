@@ -13,13 +13,13 @@ from rsup.config.paths import PeerFiles, make_private
 from rsup.config.profile import Profile
 from rsup.config.schema import ConfigError
 from rsup.config.settings import Settings
-from rsup.supervisor import steady
+from rsup.supervisor import identity, steady
 from rsup.supervisor.errors import RsupError, StoreError
 from rsup.supervisor.launch import plan
 from rsup.supervisor.messages import roll
 from rsup.supervisor.pty.process import Agent
 from rsup.supervisor.pty.size import DETACHED_SIZE
-from rsup.supervisor.session import early_relay, joining
+from rsup.supervisor.session import early_relay, joining, starter
 from rsup.supervisor.session.order import Order, change_folder, profile_of
 from rsup.supervisor.store import bells, locks, peers
 from rsup.supervisor.store.db import Store
@@ -73,6 +73,7 @@ def _prepare(order: Order, inherited: list[int]) -> Booted:
     if not order.terminal:
         import_module(SESSION)  # first, since an agent waits only briefly for answers, and no terminal will give them
     change_folder(order.cwd)
+    starter.share_settings(order.starter)
     chosen_settings, chosen_profile = settings.load(), profile_of(order)
     if order.record:
         Path(order.record).touch(0o600)
@@ -87,6 +88,9 @@ def _prepare(order: Order, inherited: list[int]) -> Booted:
         listeners = Listeners(listen(files.socket), bells.Bell(files.bell), bells.Bell(files.door / "bell"))
     try:
         env = {**os.environ, "RSUP_NAME": peer.name, "RSUP_DOOR": str(files.door), "RSUP_DB": str(order.roster.store)}
+        env.pop(identity.STARTED_BY, None)
+        if peer.started_by:
+            env[identity.STARTED_BY] = peer.started_by
         if not order.terminal and env.get("TERM", "dumb") == "dumb":
             env["TERM"] = "xterm-256color"
         resume = (peer.conversation or "") if order.resume else None

@@ -3,23 +3,26 @@
 import os
 import time
 
+from rsup.config import paths
 from rsup.config.profile import Profile
 from rsup.config.settings import Settings
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.launch.arguments import has_first_prompt
+from rsup.supervisor.launch.arguments import has_first_prompt, is_conversation
 from rsup.supervisor.launch.plan import gives_instructions
-from rsup.supervisor.messages import channels, naming, notices, roll
+from rsup.supervisor.messages import channels, naming, notices, offspring, roll
+from rsup.supervisor.session import starter
 from rsup.supervisor.session.order import KEPT, Order, kind_of
 from rsup.supervisor.store import mail, peers
 from rsup.supervisor.store.db import Store, new_id
 from rsup.supervisor.store.peers import USER, Peer
 
+JOB_PREFIX = "job"
 FIRST_PROMPT = "first prompt"  # what such a message is `about`
 
 
 def enter(store: Store, order: Order, profile: Profile | None, settings: Settings) -> Peer:
     """Belongs in a transaction, so that a first prompt is stored exactly when its agent is."""
-    peer = _rejoin(store, order, order.resume) if order.resume else _join(store, order, profile, settings)
+    peer = _rejoin(store, order, profile, order.resume) if order.resume else _join(store, order, profile, settings)
     if order.role and profile and not gives_instructions(profile):
         _tell_once(store, peer, f"The user has given you this role: {order.role}")
     if order.prompt:
@@ -31,6 +34,8 @@ def enter(store: Store, order: Order, profile: Profile | None, settings: Setting
 
 def _join(store: Store, order: Order, profile: Profile | None, settings: Settings) -> Peer:
     kind, now = kind_of(order, profile), time.time()
+    if order.starter:
+        offspring.check_room(store, order.starter, settings.limits.offspring)
     peer = Peer(
         new_id("peer"),
         order.name or "",
@@ -40,25 +45,28 @@ def _join(store: Store, order: Order, profile: Profile | None, settings: Setting
         attended_at=now,
         supervisor_pid=os.getpid(),
         notify=order.notify or settings.run.notify,
-        command=_command(order) | {"prompted": has_first_prompt(profile, order.argv)},
+        command=_command(order, profile) | {"prompted": has_first_prompt(profile, order.argv)},
+        started_by=order.starter.id if order.starter else None,
         **channels.place(store, order.cwd, order.channel),
     )
-    return naming.join(store, peer, profile.prefix if profile else naming.prefix_of(kind))
+    prefix = profile.prefix if profile else naming.prefix_of(kind)
+    return naming.join(store, peer, JOB_PREFIX if peer.is_job else prefix)
 
 
-def _rejoin(store: Store, order: Order, peer_id: str) -> Peer:
+def _rejoin(store: Store, order: Order, profile: Profile | None, peer_id: str) -> Peer:
     peer = roll.checked(store, peers.get(store, peer_id))
     if peer.running or not peers.entry_of(store, peer):
         raise RsupError(f"{peer.name} is already running")
     alive = {"ended_at": None, "supervisor_pid": os.getpid(), "attended_at": time.time()}
-    peers.update(store, peer.id, command=_command(order), **alive)
+    peers.update(store, peer.id, command=_command(order, profile), **alive)
     if order.role != peer.duty:  # some agents keep the instructions that a conversation began with
         notices.post(store, peer, f"The user has changed your role. It is now: {order.role or 'none'}")
     return peers.get(store, peer.id)
 
 
-def _command(order: Order) -> dict[str, object]:
-    return {key: getattr(order, key) for key in KEPT}
+def _command(order: Order, profile: Profile | None) -> dict[str, object]:
+    found = {starter.SETTINGS: str(paths.config_folder()), "job": not is_conversation(profile, order.argv)}
+    return {key: getattr(order, key) for key in KEPT} | found
 
 
 def _post_prompt(store: Store, peer: Peer, text: str) -> None:

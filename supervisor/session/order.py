@@ -31,6 +31,7 @@ class Order(NamedTuple):
     notify: bool = False
     record: str | None = None
     resume: str | None = None  # the id of the exited peer that this brings back
+    starter: Peer | None = None  # None is the user; if it is not given, `spawn` finds out
     terminal: Json | None = None  # None to start detached
 
 

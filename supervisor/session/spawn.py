@@ -9,6 +9,7 @@ from typing import NamedTuple, NoReturn
 from rsup.config import paths, settings
 from rsup.supervisor.errors import RsupError, Unreachable
 from rsup.supervisor.keyboard.prefix import parse_prefix
+from rsup.supervisor.session import starter
 from rsup.supervisor.session.order import Order, require_runnable
 from rsup.supervisor.wire import lines
 
@@ -26,6 +27,8 @@ def start(order: Order) -> Started:
         parse_prefix(settings.load().run.prefix_key)
     except ValueError as error:
         raise RsupError(f"{paths.settings_file()}: `run.prefix_key`: {error}") from None
+    if not (order.resume or order.starter):
+        order = order._replace(starter=starter.find(order.roster))
     inherited = _inherited_descriptors()
     ours, theirs = socket.socketpair()
     sys.stdout.flush()
