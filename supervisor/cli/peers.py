@@ -43,6 +43,7 @@ def peers(everyone: bool, channel: str | None, as_json: bool) -> None:
     telling = {
         "CHANNEL": len({row["channel"] for row in rows}) > 1,
         "BRANCH": len({row.get("worktree") for row in rows}) > len({row.get("project") for row in rows}),
+        "STARTER": any(row.get("started_by") for row in rows),
         "ROLE": any(row.get("role") for row in rows),
     }
     table = [_cells(row) for row in rows]
@@ -79,6 +80,7 @@ def _cells(row: PeerRow) -> dict[str, object]:
         "STATE": _state(row),
         "FOR": durations.brief(time.time() - row["since"]),
         "QUEUED": row["queued"],
+        "STARTER": row.get("started_by") or "user",
         "BRANCH": row.get("branch") or "",
         "ROLE": one_line(" ".join((row.get("role") or "").split()), ROLE_ON_TERMINAL if columns() else ROLE_IN_PIPE),
         "FOLDER": home_as_tilde(row["cwd"]),

@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 
 from rsup.config import projects
 from rsup.config.states import RESTING, State
-from rsup.supervisor.messages import channels, links, presence, roll
+from rsup.supervisor.messages import channels, links, offspring, presence, roll
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import mail, peers
 
@@ -47,6 +47,7 @@ class PeerRow(TypedDict):
     tokens: NotRequired[int | None]  # of context in use
     window: NotRequired[int | None]  # how many would fit
     team: NotRequired[str | None]  # the folder of the team file that started it
+    started_by: NotRequired[str | None]  # a peer's name, or None for the user
     host: NotRequired[str | None]  # the other machine that it is on
     last_state: NotRequired[State | None]  # the last that its host told of
 
@@ -108,6 +109,7 @@ def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict
             "tokens": here.tokens,
             "window": here.window,
             "team": peer.team,
+            "started_by": starter.name if (starter := offspring.starter_of(store, peer)) else None,
             "host": peer.host,
             "last_state": peer.listing["state"] if peer.listing else None,
         }
