@@ -62,7 +62,8 @@ RIGHTS = {
     "attach": NOT_AGENTS,
     "top": USER,
     # Starting and stopping
-    "run": LOCAL,
+    "run": LOCAL,  # what any other starts is an agent, within `limits.offspring`, and takes no third peer's name
+    "run --role": NOT_AGENTS,  # the new agent is told that its role is from the user
     "resume": NOT_AGENTS,
     "stop": USER,
     "restart": USER,

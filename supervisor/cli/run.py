@@ -25,9 +25,10 @@ from rsup.supervisor.cli.common import (
 from rsup.supervisor.cli.window import name_window
 from rsup.supervisor.client import relay, tty
 from rsup.supervisor.errors import RsupError
+from rsup.supervisor.launch.arguments import is_conversation
 from rsup.supervisor.launch.instructions import valid_role
 from rsup.supervisor.messages import address, naming, roll
-from rsup.supervisor.session.order import Order, change_folder, require_runnable
+from rsup.supervisor.session.order import Order, change_folder, profile_of, require_runnable
 from rsup.supervisor.session.spawn import Started, start
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.wire import frames, last_terminal, lines, link
@@ -97,6 +98,8 @@ def run(
     """
     name = naming.valid_name(name) if name is not None else None
     folder, detach = str(cwd or "."), detach or as_json
+    if manner["role"]:
+        require_right("run --role")
     try:
         require_runnable(argv[0], folder)
     except RsupError as error:
@@ -108,6 +111,8 @@ def run(
     if not detach and not at_terminal():
         _become(argv, folder)
     order = Order(caller().roster, argv, os.path.realpath(folder), name, kind and kind.lower(), **manner)
+    if argv[1:] and not (detach or name or order.record) and not is_conversation(profile_of(order), argv):
+        _become(argv, folder)
     started = launch(order, detach)
     from rsup.supervisor.session import startup  # not before: it would delay an agent that comes up here
 
@@ -182,7 +187,7 @@ def _become(argv: tuple[str, ...], folder: str) -> NoReturn:
 
 
 def remember_terminal(roster: Roster) -> None:
-    if not os.environ.get("RSUP_DOOR"):  # or it is an agent's
+    if not (os.environ.get("RSUP_DOOR") or caller().door):  # or it is an agent's
         last_terminal.remember(roster, tty.variables())
 
 

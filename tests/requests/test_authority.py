@@ -20,6 +20,7 @@ USES = {
     "message --no-from": "message cx2 --no-from hi",
     "message --create in another channel": "message --create @claude#elsewhere hi",
     "message requeue of raw input": "message requeue RAW",
+    "run --role": "run -d --role Review. no-such-program",
     "unregister of another's name": "unregister cx2",
     "retarget of another's name": "retarget cx2 --to cx1",
     "run --host": "run --host box sh",
