@@ -37,7 +37,8 @@ class Waiting(NamedTuple):
 
 
 class Input:
-    def __init__(self, to_agent: WriteBuffer, listener: KeyListener) -> None:
+    def __init__(self, to_agent: WriteBuffer, listener: KeyListener, by_user: bool = True) -> None:
+        self.by_user = by_user  # an agent that starts another has that one's terminal, until the user attaches
         self.held = False
         self.attended = Flag()  # the user has submitted a prompt, or answered a dialog from elsewhere
         self._to_agent, self._listener = to_agent, listener
@@ -99,7 +100,7 @@ class Input:
             if one_character:
                 self._split_oldest()
             key = self._waiting[0].key
-            if key.effect is Effect.SUBMIT:
+            if key.effect is Effect.SUBMIT and self.by_user:
                 await trio.sleep_until(self._passed_at + GAP_BEFORE_SUBMIT)
             self._pass([key])
             with trio.CancelScope(shield=True):  # or a key that has gone would still count as waiting
@@ -133,5 +134,5 @@ class Input:
         self._passed_at = trio.current_time()
         for key in keys:
             self._listener.note_key(key.effect)
-            if key.effect is Effect.SUBMIT:
+            if key.effect is Effect.SUBMIT and self.by_user:
                 self.attended.set()

@@ -46,6 +46,7 @@ class Attachment:
         output = self._output
         await self._monitor.changed.until(lambda: output.emulator.at_boundary, BOUNDARY_PATIENCE)
         self._part_with_viewer(note=f"{self._me.name} was attached in another terminal")
+        self._peer_line.note_user_attached()
         output.resize(size)
         output.viewer, self._title_pushed = viewer, True
         viewer.show(PUSH_TITLE)

@@ -70,7 +70,7 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
     program = Program(agent, output, faults, booted.profile, booted.env)
     plugins = Plugins(lambda: program.foreground.group)
     monitor = Monitor(agent, output, program, plugins, faults)
-    keys = Input(output.to_agent, monitor)
+    keys = Input(output.to_agent, monitor, by_user=booted.order.starter is None)
 
     launched = Launched(booted.profile, booted.env, booted.launched_at, agent.leader_pid)
     transcript = TranscriptReader(booted.peer, launched, store, monitor, faults)

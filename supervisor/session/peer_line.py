@@ -86,6 +86,9 @@ class PeerLine:
             actions = [Typed(keys, Effect.INSERT)]
         return self._act(actions, was_editing)
 
+    def note_user_attached(self) -> None:
+        self._keys.by_user = True
+
     def reset(self) -> None:
         """For a new terminal."""
         self._router, self._shown = Router(self._run.prefix_key, self._run.peer_mode), False
@@ -185,7 +188,7 @@ class PeerLine:
 
     async def _ask(self, request: Callable[[Context], T]) -> T:
         def serve(store: Store) -> T:
-            return request(Context(store, peers.get(store, self._me.id), os.getcwd(), at_keyboard=True))
+            return request(Context(store, peers.get(store, self._me.id), os.getcwd(), at_keyboard=self._keys.by_user))
 
         return await self._store.call_apart(serve)
 
