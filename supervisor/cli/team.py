@@ -17,7 +17,7 @@ from rsup.supervisor.cli import lifecycle
 from rsup.supervisor.cli.common import TIMED_OUT, caller, json_option, parsed_by, say, say_json
 from rsup.supervisor.cli.run import remember_terminal
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.messages import roll
+from rsup.supervisor.messages import offspring, roll
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.session import order as orders
 from rsup.supervisor.store import peers
@@ -156,7 +156,8 @@ def _next_start(context: Context, peer: Peer, yes: bool, fresh: bool, timeout: f
     except RsupError as error:
         raise RsupError(f"cannot restart {peer.name}: {error}") from None
     if fresh:
-        order = order._replace(resume=None, name=name, channel=peer.channel, notify=peer.notify)
+        starter = offspring.starter_of(context.store, peer)  # or an agent's script would now run as the user
+        order = order._replace(resume=None, name=name, channel=peer.channel, notify=peer.notify, starter=starter)
     return lambda say: order
 
 
