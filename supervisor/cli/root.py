@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import sys
 from importlib import import_module
 from itertools import takewhile
@@ -103,6 +104,10 @@ def rsup(local: bool, db: Path | None) -> None:
 
 
 def run(words: list[str]) -> None:
+    if os.environ.get("_RSUP_COMPLETE") == "bash_complete":
+        from rsup.supervisor.cli import bash_completion
+
+        bash_completion.install()
     try:
         rsup(words, prog_name="rsup")
     except (RsupError, ConfigError, OSError) as error:

@@ -19,7 +19,6 @@ from rsup.supervisor.store.mail import Message
 from rsup.supervisor.store.peers import Peer
 
 NO_RECORD = "its record is gone"
-NOBODY = "link"  # a token that no watcher has
 
 
 class Incoming:
@@ -114,7 +113,8 @@ class Incoming:
             mode=offer.mode,
             gate=offer.gate,
             enter=offer.enter,
-            wait={"now": self._token, "later": NOBODY, None: None}[offer.wait],
+            wait={"now": self._token, "later": mail.NO_WATCHER, None: None}[offer.wait],
+            report=offer.report,
             selector=offer.selector,
             thread=self._thread(offer, sender),
             by_user=by_user,

@@ -158,7 +158,7 @@ class _Link:
         if time.monotonic() - self._stream.heard_at > LONGEST_SILENCE:
             raise TooSlow(f"nothing was heard from it for {LONGEST_SILENCE:.0f} s")
         timeout = BEAT if self._watcher.follow(self._listings.peers) else watch.RETRY
-        deadline = min(self._beat_at, time.monotonic() + timeout)
+        deadline = min(self._beat_at, time.monotonic() + min(timeout, self._outgoing.due_in))
         was_full = self._stream.full
         while not self._stream.received and (left := deadline - time.monotonic()) > 0:
             if self._stream.wait(left, self._watcher.descriptors()) or (was_full and not self._stream.full):

@@ -65,7 +65,7 @@ class Listings:
             project=peer.project_id,
             branch=peer.project and projects.branch_of(Path(peer.project)),
             duty=peer.duty,
-            busy=busy,
+            busy=busy or bool(survey.first_prompt_due_by(self._store, peer, here)),
             **{field: getattr(here, field) for field in SHARED},
         )
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from rsup.supervisor.hosts.records import MOST_PEERS, Deferred, Follow, Mail, News, Record
-from rsup.supervisor.messages import notices, presence, survey, turn_ends
+from rsup.supervisor.messages import gate, notices, presence, survey, turn_ends
 from rsup.supervisor.messages.guards import LARGEST_BODY
 from rsup.supervisor.store import events, hosts, mail, peers, threads, turns
 from rsup.supervisor.store.db import Store
@@ -25,6 +25,7 @@ DEFERRED_FOR = 5.0
 class Outgoing:
     def __init__(self, store: Store, host: Host, send: Callable[[Record], None]) -> None:
         self._store, self._host, self._send = store, host, send
+        self.due_in = float("inf")  # seconds until time alone can make a message ready
         self._batch = 0
         self._unanswered: set[str] = set()
         self._deferred_until: dict[tuple[str, str], float] = {}  # by sender and recipient
@@ -36,10 +37,8 @@ class Outgoing:
     def offer(self) -> None:
         """Send the next batch, once the last has been answered."""
         store = self._store
-        if self._unanswered:
-            return
         self._release()
-        if not next(self._due(), None):
+        if self._unanswered or not next(self._due(), None):
             return
         self._batch += 1
         offers, room = list[Mail](), LARGEST_BODY
@@ -116,10 +115,14 @@ class Outgoing:
 
     def _release(self) -> None:
         """Conditions are judged here, since they may name peers that the other side cannot see."""
-        store = self._store
+        store, now = self._store, time.monotonic()
+        waits = [until - now for until in self._deferred_until.values() if until > now]
         for peer in (peers.get(store, peer_id) for peer_id in {held.recipient_id for held in mail.held(store)}):
             if peer.host == self._host.name:
-                survey.release(store, survey.world_of(store, peer, presence.of(store.roster, peer)))
+                world = survey.world_of(store, peer, presence.of(store.roster, peer))
+                survey.release(store, world)
+                waits += [moment - world.now] if (moment := gate.next_change(world)) else []
+        self.due_in = min(waits, default=float("inf"))
 
     def _due(self) -> Iterator[Message]:
         after, now = 0, time.monotonic()
@@ -145,6 +148,7 @@ class Outgoing:
             gate=message.gate,
             enter=message.enter,
             wait=None if not message.wait else "now" if notices.is_awaited(store, message) else "later",
+            report=message.report,
             selector=message.selector and ",".join(map(self._as_seen_there, message.selector.split(","))),
             by_user=message.by_user,
             force=message.force,

@@ -118,6 +118,7 @@ class Mail(NamedTuple):
     gate: Gate = "done"
     enter: bool = True
     wait: Literal["now", "later"] | None = None  # when its sender will read the reply
+    report: bool = False
     selector: str | None = None
     thread: str | None = None
     title: str = ""

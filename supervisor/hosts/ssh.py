@@ -48,7 +48,7 @@ def at_terminal(host: Host, words: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def connect(host: Host, patience: float = HELLO_PATIENCE) -> Iterator[tuple[Stream, Hello]]:
+def connect(host: Host, patience: float = HELLO_PATIENCE, hangup: int | None = None) -> Iterator[tuple[Stream, Hello]]:
     """A connection to the far rsup, for which nothing asks for a password. Its failures come in ssh's own words."""
     assert host.destination
     argv = command(host.destination, [host.program, "link"], *NO_TERMINAL, "-o", "BatchMode=yes")
@@ -63,7 +63,7 @@ def connect(host: Host, patience: float = HELLO_PATIENCE) -> Iterator[tuple[Stre
         assert ssh.stdin and ssh.stdout and ssh.stderr
         stream = Stream(ssh.stdout.fileno(), ssh.stdin.fileno(), ssh.stderr.fileno())
         try:
-            hello = _greeted(host, stream.next(patience))
+            hello = _greeted(host, stream.next(patience, hangup))
             stream.error_output = b""  # a banner and the shell's noise are not the cause of a later failure
             yield stream, hello
         except Unreachable as error:

@@ -13,6 +13,8 @@ def of_agent(name: str, present: Presence) -> str:
         return f"{name} has hit its provider's limit. To look: rsup capture {name}"
     if present.state is State.EXITED:
         return f"{name} has exited. To start it again: rsup resume {name}"
+    if present.state is State.UNREACHABLE:
+        return f"{present.detail}. The wait goes on until the link is back"
     return ""
 
 

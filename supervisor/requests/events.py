@@ -5,7 +5,7 @@ from typing import Literal, TypedDict
 
 from rsup.supervisor.messages import roll, upkeep, watch
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.store import events
+from rsup.supervisor.store import events, peers
 from rsup.supervisor.store.events import Event
 
 
@@ -53,7 +53,7 @@ def list_events(context: Context, *, limit: int = 50, follow: bool = False) -> I
                 yield MessageEvent(type="message", **_about_message(event)) if event.message_id else _about_peer(event)
             if not follow:
                 return
-            watcher.wait(store, running, None, context.hangup)
+            watcher.wait(store, [*running, *peers.far(store)], None, context.hangup)
             running = roll.running(store)
             news = events.after(store, seen)
 

@@ -45,7 +45,7 @@ def stream(context: Context, name: str, request: Callable[..., Any], arguments: 
     kind = get_type_hints(request)["return"]
     streams = get_origin(kind) is Iterator
     try:
-        with ssh.connect(host) as (connection, _):
+        with ssh.connect(host, hangup=context.hangup) as (connection, _):
             connection.send(Open(hosts.own_machine(context.store), host.known_as, host.name, "request"))
             connection.send(Ask(protocol.op_of(request), caller.id, caller.name, json.dumps(wire).encode()))
             while True:

@@ -56,6 +56,7 @@ REQUESTS = {
     "explain": Request("explain.explain_state", "explain", "name", far=True),
     "capture": Request("explain.capture_screen", "capture", "name ansi", far=True),
     "capture_lines": Request("explain.capture_lines", "capture", "name lines ansi", far=True),
+    "follow_screen": Request("screens.follow_screen", "top", "name", far=True),
     "asks": Request("asks.list_dialogs", "asks", "name", far=True),
     "wait_for_state": Request("wait.wait_for_state", "wait", "name states timeout"),
     "wait_for_each": Request("wait.wait_for_each", "wait", "names goals timeout"),

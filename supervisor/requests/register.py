@@ -5,7 +5,7 @@ import time
 from typing import TypedDict
 
 from rsup.supervisor import identity
-from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.errors import Elsewhere, RsupError, UsageError
 from rsup.supervisor.messages import address, channels, naming, notices
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import events, mail, peers
@@ -100,6 +100,8 @@ def _holder(context: Context, given: str, deed: str) -> Peer:
     name, _, lane = given.lower().lstrip("#@").partition("#")
     if not (peer := address.named(context.store, context.caller, name, lane)):
         raise RsupError(f"no peer is named {name}; `rsup peers --all` lists them")
+    if peer.host:
+        raise Elsewhere(peer.name, peer.host)
     if peer.id != context.caller.id:
         context.require(deed)
     return peer

@@ -45,7 +45,7 @@ def roster_status(context: Context) -> RosterStatus:
     return {
         "store": {"path": str(store.roster.store), "format": FORMAT, "bytes": store.roster.store.stat().st_size},
         "messages": counts.by_status(store),
-        "supervisors": [peer for peer in listed if not peer["registered"]],
+        "supervisors": [peer for peer in listed if not peer["registered"] and not peer["host"]],
         "undelivered": [
             {
                 "message_id": m.id,

@@ -4,7 +4,7 @@ import asyncio
 import json
 import socket
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -12,10 +12,10 @@ from typing import NamedTuple
 from rsup.config.paths import PeerFiles
 from rsup.supervisor.errors import RsupError, Unreachable
 from rsup.supervisor.messages import roll, watch
-from rsup.supervisor.requests.context import Caller, Context
-from rsup.supervisor.requests.explain import capture_screen
+from rsup.supervisor.requests.context import Caller, Context, served
 from rsup.supervisor.requests.message.list import list_messages
 from rsup.supervisor.requests.peers import PeerRow, list_peers
+from rsup.supervisor.requests.screens import follow_screen
 from rsup.supervisor.store import bells, mail, peers, turns
 from rsup.supervisor.wire import lines, link
 from rsup.supervisor.wire.lines import Json
@@ -23,7 +23,7 @@ from rsup.supervisor.wire.lines import Json
 NEWEST = 100
 RETRY = 2.0  # nothing rings when a stuck supervisor or store recovers, or when scheduled mail meets a draft
 REST = 0.08  # between two looks, so that a flood costs little
-FAR_REST = 3.0
+FAR_RETRY = 10.0
 QUIET_SCREEN = 5.0  # how long one capture waits for a change, and so how soon a stuck supervisor shows
 LARGEST_SCREEN = 1 << 26
 
@@ -139,13 +139,22 @@ async def screens(socket_path: str) -> AsyncIterator[str | None]:
 
 
 async def far_screens(caller: Caller, address: str) -> AsyncIterator[str]:
-    """The screen of an agent on another machine, or why there is none. Each look is an ssh command, so they are few."""
+    """The screen of an agent on another machine, over one ssh command, or why there is none."""
+
+    def follow(hangup: socket.socket) -> Iterator[str]:
+        with hangup, caller.context() as context:
+            yield from served(context._replace(hangup=hangup.fileno()), follow_screen, {"name": address})
+
     while True:
-        try:
-            yield await asyncio.to_thread(lambda: caller.call(capture_screen, name=address, ansi=True))
-        except (RsupError, OSError) as error:
-            yield str(error)
-        await asyncio.sleep(FAR_REST)
+        hangup, line = socket.socketpair()
+        with line:  # closing it ends the thread's wait
+            following = follow(hangup)
+            try:
+                while (screen := await asyncio.to_thread(next, following, None)) is not None:
+                    yield screen
+            except (RsupError, OSError) as error:
+                yield str(error)
+        await asyncio.sleep(FAR_RETRY)
 
 
 async def _ask(files: PeerFiles, request: Json) -> Json:

@@ -62,11 +62,11 @@ def test_a_far_agent_is_started_addressed_answered_attached_and_stopped(machines
     rows = {row["name"]: row for row in laptop.json("peers")}
     assert list(rows) == ["st1", "box:st1"] and 0 <= time.time() - rows["box:st1"]["since"] < 600
 
-    body = "{say 界}\n" + "x" * 100_000
-    assert laptop.ok("message", "box:st1", "--wait", "--stdin", stdin=body[8:] + "\n") == "ack\n"
+    body = "x" * 100_000 + "界\n"
+    assert laptop.ok("message", "box:st1", "--wait", "--stdin", stdin=body) == "ack\n"
     staged = Path(far.prompts()[-1].split()[-1])
     assert far.prompts()[-1].startswith("[user] (from laptop:user) xxx") and staged.is_relative_to(box.home)
-    assert staged.read_text() == body[8:] + "\n"
+    assert staged.read_text() == body
     near.wait_free()
     near.terminal.type('#box:st1 {run rsup reply "and back"}\r')
     assert near.wait_prompts(1) == ["[#box:st1] and back"] and far.prompts()[-1].startswith("[#laptop:st1] {run")
@@ -86,14 +86,24 @@ def test_a_far_agent_is_started_addressed_answered_attached_and_stopped(machines
     assert [dialog["name"] for dialog in laptop.json("asks")] == ["box:st1"]
     assert laptop.json("answer", "box:st1", "1")["name"] == "box:st1"
     laptop.wait_status(held["message_id"], "delivered")
+    laptop.ok("message", "edit", later["message_id"], "--text", "edited")
+    assert [team.json("message", "show", later["message_id"])["message"]["text"] for team in (laptop, box)] == [
+        "edited"
+    ] * 2
     laptop.ok("message", "cancel", later["message_id"])
     laptop.wait_status(later["message_id"], "canceled")
 
-    terminal = laptop.terminal(RSUP, "attach", "box:st1")
+    terminal = laptop.terminal(RSUP, "top")
+    terminal.wait(r"box:st1 +standin +idle")
+    terminal.type("/box\r")
+    terminal.wait("● you chose Yes")
+    terminal.type("\r")
     far.wait(lambda: far.status().attached)
     terminal.type("typed from afar\r")
     far.wait(lambda: "typed from afar" in far.prompts())
     terminal.type("\x1cd")
+    terminal.wait(r"typed from afar(?s:.*)q quit")
+    terminal.type("q")
     assert ended(terminal) == (0, None)
     assert laptop.ok("stop", "box:st1") == "box:st1 stopped\n" and far.status().state == "exited"
 
@@ -147,13 +157,15 @@ def test_a_team_spans_two_machines(machines):
     (laptop.project / "rsup.toml").write_text(
         f'[agents.planner]\ncommand = "{STANDIN} --log {planner.log}"\n'
         f'[agents.coder]\ncommand = "{STANDIN} --log {coder.log}"\nhost = "box"\ncwd = "~/../project"\n'
-        'role = "Write the code."\nprompt = "{run rsup message @all hello}"\n'
+        'role = "Write the code."\nprompt = "{run rsup message @all --report hello}"\n'
     )
     assert [(each["action"], each["outcome"]) for each in laptop.json("up")] == [("started", "ready")] * 2
-    assert planner.wait_prompts(1) == ["[#box:coder] (to all) hello"]
+    assert planner.wait_prompts(1) == ["[#box:coder] (your final answer is sent back, to all) hello"]
+    coder.wait(lambda: coder.prompts()[-1].startswith("[#laptop:planner] (") and coder.prompts()[-1].endswith("ack"))
     [row] = [row for row in laptop.json("peers", "--channel", "project") if row["host"]]
     assert (row["name"], row["role"], row["cwd"]) == ("box:coder", "Write the code.", f"box:{box.project}")
     assert list(laptop.json("message", "@all", "--wait", "hi")) == ["planner", "box:coder"]
+    laptop.ok("wait", "planner", "coder", "--until", "done")
 
     assert [each["action"] for each in laptop.json("restart", "coder")] == ["resumed"]
     assert laptop.json("down")["stopped"] == ["planner", "box:coder"] and box.running() == {"st1"}

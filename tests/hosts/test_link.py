@@ -7,6 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from rsup.supervisor.cli import root
+from rsup.supervisor.cli.bash_completion import WholeAddresses
+from rsup.supervisor.errors import TooSlow
 from rsup.supervisor.hosts import link, records
 from rsup.supervisor.hosts.records import Ask, Beat, Deferred, Follow, Listed, Listing, Mail, Malformed, News
 from rsup.supervisor.hosts.stream import Stream
@@ -135,6 +138,31 @@ def test_removing_a_host_loses_no_mail_in_silence(office, box):
     assert [office.record(key).status for key in (crossed, waiting)] == ["timed_out", "canceled"]
     assert agent.read().count("the host box was removed") == 2
     assert "no host is named box" in office.refused(1, "message", "box:cx1", "three")
+
+
+def test_a_link_that_falls_silent_is_given_up(office, box, monkeypatch):
+    monkeypatch.setattr(link, "LONGEST_SILENCE", 0)
+    ours, theirs = socket.socketpair()
+    with ours, theirs, pytest.raises(TooSlow, match="nothing was heard"):
+        link.run(office.store, box.host, Stream(ours.fileno(), ours.fileno()), lambda: True)
+
+
+def test_a_far_name_cannot_be_retired_or_moved_here_and_has_no_supervisor_here(office, box):
+    office.agent("cc1")
+    for words in ("unregister box:cx1", "retarget box:cx1 --to cc1", "retarget cc1 --to box:cx1"):
+        assert "can be done only on box" in office.refused(1, *words.split())
+    assert [peer["name"] for peer in office.json("status")["supervisors"]] == ["cc1"]
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [("logs bo", ["box:cx1", "box:user"]), ("logs box :", ["cx1", "user"]), ("stop box : c", ["cx1"])],
+)
+def test_bash_completes_an_address_although_it_cuts_words_at_the_colon(office, box, monkeypatch, words, offered):
+    monkeypatch.setenv("COMP_WORDS", f"rsup {words}")
+    monkeypatch.setenv("COMP_CWORD", str(len(words.split())))
+    answer = WholeAddresses(root.rsup, {}, "rsup", "_RSUP_COMPLETE").complete()
+    assert answer.split() == [f"plain,{word}" for word in offered]
 
 
 def test_no_run_of_well_formed_records_harms_this_machine(office, box):

@@ -106,6 +106,11 @@ def test_deep_nesting_is_refused_and_what_a_later_version_adds_is_ignored():
     assert Decoder().feed(line(Beat(), type="novelty") + line(SAMPLES[3], more=[1])) == [SAMPLES[3]]
 
 
+def test_a_far_screen_keeps_its_colours_and_no_other_sequence():
+    screen = translate.under("box", "\x1b[1;31mred\x1b[m\n\x1b]52;c;eA==\x07\x1b[2J")
+    assert screen.startswith("\x1b[1;31mred\x1b[m\n") and screen.count("\x1b") == 2 and "\x07" not in screen
+
+
 def test_an_answer_must_have_the_shape_of_its_annotation():
     good = {"name": "cx1", "dialog": "d", "question": "", "detail": "", "choices": ["a"], "selected": None, "since": 1}
     assert translate.conforms(list[OpenDialog], [good | {"later": 1}])
