@@ -19,6 +19,8 @@ NEXT_STATUSES: dict[Status, set[Status]] = {
     "claimed": {"sent", "queued", "delivered", "timed_out", "errored"},  # delivered: from the inbox, or --no-enter
     "sent": {"delivered", "timed_out", "claimed"},  # claimed: the last look failed, so Enter was never pressed
 }
+# By the time that is given. Only a schedule counts against it, since the clock may have been set back.
+DUE = "ready_at IS NOT NULL AND min(ready_at, coalesce(not_before, 0)) <= ?"
 SYSTEM_KINDS = ("notice", "command")
 KEYBOARD_KINDS = ("command", "raw")  # typed as they stand, and meant for the running agent alone
 NO_WATCHER = "report"  # in place of a watcher's token: the reply is wanted, and nobody waits for it
@@ -212,7 +214,7 @@ def last_received(store: Store, peer_id: str, sender_id: str | None) -> Message 
     """The message that a reply answers: from that sender, or else from anyone but the peer itself."""
     newest = (
         f"recipient_id = ? AND sender_id {'=' if sender_id else '!='} ? AND kind IN ('message', 'reply')"
-        " AND status = ? AND (status != 'queued' OR ready_at <= ?) ORDER BY seq DESC LIMIT 1"
+        f" AND status = ? AND (status != 'queued' OR {DUE}) ORDER BY seq DESC LIMIT 1"
     )
     for status in ("sent", "delivered", "queued"):  # a quick agent answers before its delivery is confirmed
         if found := select(store, newest, peer_id, sender_id or peer_id, status, time.time()):
@@ -227,7 +229,7 @@ def failures(store: Store, limit: int) -> list[Message]:
 
 
 def has_due(store: Store, peer_id: str) -> bool:
-    due = f"SELECT 1 FROM messages WHERE recipient_id = ? AND {OPEN} AND ready_at <= ? LIMIT 1"
+    due = f"SELECT 1 FROM messages WHERE recipient_id = ? AND {OPEN} AND {DUE} LIMIT 1"
     return bool(store.value(due, peer_id, time.time()))
 
 

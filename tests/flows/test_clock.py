@@ -1,9 +1,12 @@
 """The clock is set back by an hour, and every answer is still right."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from rsup.supervisor.store import mail
+from tests.support.office import Office
 from tests.support.team import until
 
 
@@ -43,3 +46,14 @@ def test_a_reply_that_the_transcript_lacks_is_read_from_the_screen_and_says_so(t
     team.start(detached=True)
     done = team.run("message", "st1", "--wait", "{say shown}")
     assert done.stdout == "shown\n" and "read from the screen" in done.stderr
+
+
+def test_mail_from_before_the_step_is_still_due_and_counts_against_no_limit(tmp_path, monkeypatch):
+    with closing(Office(tmp_path, monkeypatch)) as office:
+        sender, busy = office.agent("cx1"), office.agent("cx2", "working")
+        office.configure("limits.pair_per_minute = 1")
+        sender.send("cx2", "before")
+        office.later(-3600)
+        assert mail.has_due(office.store, busy.id)
+        assert busy.json("reply", "to whom?")[0]["to"] == "cx1"
+        sender.send("cx2", "after")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -148,3 +149,11 @@ def test_its_running_supervisor_serves_this_version_on_a_migrated_store(team, ol
     team.ok("resume", "-d", "st1")
     assert team.ok("message", "st1", "--wait", "{say back}") == "back\n"
     assert "● attached" in team.ok("capture", "st1")
+
+
+def test_its_running_supervisor_is_seen_and_stopped_without_its_folder(team, old):
+    peer = old.start().peer()
+    shutil.rmtree(team.roster.folder)
+    assert "it is running" in team.run("resume", "st1").stderr
+    assert team.ok("stop", "--all") == "st1 stopped\n"
+    assert is_gone(peer["pid"])
