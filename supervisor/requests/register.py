@@ -53,7 +53,8 @@ def register_program(context: Context, *, name: str, channel: str | None = None)
     with store.writing():
         now, place = time.time(), channels.place(store, context.cwd, channel)
         peer = Peer(new_id("peer"), name, "registered", "registered", started_at=now, attended_at=now, **place)
-        naming.join(store, peer._replace(pid=program.pid, anchor=identity.anchor(program)), name)
+        starter = None if context.by_user else caller.id
+        naming.join(store, peer._replace(pid=program.pid, anchor=identity.anchor(program), started_by=starter), name)
         events.record(store, name, "registered")
     return {"name": name, "pid": program.pid, "unread": len(mail.queue(store, peer.id))}
 
