@@ -1,11 +1,14 @@
 """Delegating to each real agent, and what `rsup top` and `rsup capture` then show of it."""
 
 import json
+import shlex
 
 import pytest
 
 from tests.support.prompts import ASKS
-from tests.support.team import REAL_ARGUMENTS, RSUP, Real
+from tests.support.repository import repository
+from tests.support.team import REAL_ARGUMENTS, REAL_PATIENCE, RSUP, Real, until
+from tests.support.tmux import tmux
 
 pytestmark = [pytest.mark.real, pytest.mark.full]
 
@@ -58,6 +61,33 @@ def test_what_scrolled_away_is_captured(team, command):
     team.ok("wait", "coder", "--until", "done")
     assert team.ok("capture", "coder").count(" row") < 40
     assert team.ok("capture", "coder", "--lines", "1000").count(" row") in range(150, 153)
+
+    team.start(detached=True)
+    with tmux(24, 100) as pane:
+        variables = [f"{name}={value}" for name, value in team.env.items()]
+        pane.run("respawn-pane", "-k", f"exec {shlex.join(['env', *variables, RSUP, 'attach', 'st1'])}")
+        until(lambda: "stand-in" in pane.run("capture-pane", "-p"))
+        pane.run("send-keys", "C-\\", "n")
+        until(lambda: "[this is coder]" in pane.run("capture-pane", "-p"))
+        # The agent may clear the scrollback and print it all again, since its size has changed.
+        until(lambda: pane.run("capture-pane", "-p", "-S", "-").count(" row") in range(150, 153))
+
+
+def test_top_starts_restarts_and_stops_an_agent_and_shows_its_diff(team):
+    sandbox = team.sandbox("codex", repository(team.project))
+    top = sandbox.start([RSUP, "top"], rows=24, cols=80)
+    top.wait("No agent is running", REAL_PATIENCE)
+    for keys, shown in (
+        ("n--name coder --role Codes codex\r", r"^> +coder .*idle .*Codes"),
+        ("m{run seq 3 >new.txt}\r", r"^> +coder .*idle .*\d+% +\+3 -0 +main(?s:.*) said "),
+        ("d", r"new\.txt \| 3"),
+        ("q", "rsup top"),
+        ("ry", "coder is ready"),
+        ("xy", "coder has exited"),
+        ("u", r"^> +coder .*idle(?s:.*)tool said(?s:.*)─conversation"),
+    ):
+        top.type(keys)
+        top.wait(shown, REAL_PATIENCE)
 
 
 def test_a_slip_in_a_name_and_a_draft_that_holds_mail_are_pointed_out(team):
