@@ -17,6 +17,7 @@ from rsup.supervisor.requests.context import Caller
 from rsup.vt.text import clip, printable, width
 
 TIMED_OUT = 124
+SAID_JSON = "said JSON"  # a key of the context's `meta`
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -40,6 +41,8 @@ def say(text: str = "", err: bool = False) -> None:
 
 
 def say_json(value: object) -> None:
+    if context := click.get_current_context(silent=True):
+        context.meta[SAID_JSON] = True
     click.echo(json.dumps(value))
 
 

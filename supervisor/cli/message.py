@@ -1,4 +1,4 @@
-"""`rsup message TARGET TEXT` and `rsup reply`."""
+"""`rsup message TARGET TEXT`."""
 
 import re
 import time
@@ -13,9 +13,9 @@ from rsup.supervisor import durations
 from rsup.supervisor.cli import outcomes
 from rsup.supervisor.cli.bodies import TakesText, file_option, read_body, stdin_option
 from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option, parsed_by
-from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.errors import UsageError
 from rsup.supervisor.messages.reserved import VERBS
-from rsup.supervisor.requests.message.send import Manner, Timing, To, Wait, send_message, send_reply
+from rsup.supervisor.requests.message.send import Manner, Timing, To, Wait, send_message
 from rsup.supervisor.store.mail import Mode
 
 FORM = 'rsup message cx1 "text"'
@@ -129,7 +129,7 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
         return _without_target(context, given)
     _check_flags(given)
     _check_wait(context.meta["after --wait"])
-    if flags["thread"] and words and (words[1:] or given & {"--stdin", "--file"}) and _names_peers(words[0]):
+    if flags["thread"] and words and (words[1:] or given & {"--stdin", "--file"}) and names_peers(words[0]):
         raise UsageError(
             f"--thread writes to every other member and takes no TARGET, so nothing was sent. For {words[0]} alone:"
             f' rsup message {words[0]} "text". If the name is part of the text, quote the whole text'
@@ -168,38 +168,6 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
         if wait is None:
             return outcomes.say_receipts(receipts, as_json)
         return outcomes.say_results(asker, receipts, answers, as_json)
-
-
-@click.command(cls=TakesText)
-@click.argument("words", metavar="[TARGET] TEXT", nargs=-1, shell_complete=complete_names)
-@stdin_option
-@file_option
-@json_option
-def reply(words: tuple[str, ...], stdin: bool, file: str | None, as_json: bool) -> None:
-    """Answer the last sender, or TARGET, in the thread that they wrote in.
-
-    \b
-    Example:
-      rsup reply "Done; see plan.md."
-    """
-    first = words[0] if words else ""
-    named = _names_peers(first)
-    if named and not (words[1:] or stdin or file):
-        raise UsageError(f'there is no text, so nothing was sent. The form is: rsup reply {first} "text"')
-    # With unquoted text, or text beside piped input, only a peer's name is a target.
-    certain = len(words) == 2 or (len(words) > 1 and first.startswith(("@", "#")))
-    target, text = (first, words[1:]) if certain or named else (None, words)
-    body = read_body(text, stdin, file)
-    try:
-        with closing(caller().stream(send_reply, body=body, target=target)) as answers:
-            receipts = outcomes.await_receipts(answers)
-    except RsupError as error:
-        if target and not named:
-            raise RsupError(
-                f'{error}. If {first} is part of the text, quote the whole text: rsup reply "text"'
-            ) from None
-        raise
-    outcomes.say_receipts(receipts, as_json)
 
 
 def resolve_verb(args: list[str]) -> tuple[str, click.Command, list[str]] | None:
@@ -243,7 +211,7 @@ def _check_wait(following: str) -> None:
         )
 
 
-def _names_peers(word: str) -> bool:
+def names_peers(word: str) -> bool:
     from rsup.supervisor.requests.register import list_names
 
     known = {*caller().call(list_names), "user"}

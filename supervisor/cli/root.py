@@ -1,7 +1,6 @@
 """The `rsup` command: finds the subcommand, loads only that, and turns a failure into a line and an exit code."""
 
 import gc
-import json
 import os
 import sys
 from importlib import import_module
@@ -12,6 +11,7 @@ from typing import Any
 import click
 
 from rsup.config.schema import ConfigError
+from rsup.supervisor.cli.common import SAID_JSON, say_json
 from rsup.supervisor.cli.window import name_window
 from rsup.supervisor.errors import RsupError
 from rsup.vt.text import printable
@@ -21,7 +21,8 @@ MODULES = {
     "lifecycle": ("stop", "resume"),
     "team": ("init", "up", "down", "restart"),
     "peers": ("peers",),
-    "message": ("message", "reply"),
+    "message": ("message",),
+    "reply": ("reply",),
     "mail": ("inbox", "thread", "threads"),
     "history": ("logs", "events", "audit"),
     "control": ("capture", "asks", "answer", "send", "explain"),
@@ -75,14 +76,14 @@ class Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        """With `--json`, a refusal is JSON too. Its words still go to stderr."""
+        """With `--json`, a refusal is JSON too, unless it follows a partial answer. Its words still go to stderr."""
         wants_json = "--json" in takewhile(lambda word: word != "--", ctx.args)
         try:
             return super().invoke(ctx)
         except (RsupError, ConfigError, OSError, click.ClickException) as error:
-            if wants_json and not isinstance(error, BrokenPipeError):
+            if wants_json and not ctx.meta.get(SAID_JSON):
                 words = error.format_message() if isinstance(error, click.ClickException) else str(error)
-                click.echo(json.dumps({"ok": False, "error": words, "exit_code": getattr(error, "exit_code", 1)}))
+                say_json({"ok": False, "error": words, "exit_code": getattr(error, "exit_code", 1)})
             raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

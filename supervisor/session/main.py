@@ -66,7 +66,7 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
     me, faults = OwnPeer(booted.peer), Faults()
     store = AsyncStore(booted.store, faults)
 
-    output = Output(agent, faults, settings.run.notifications, _recorder(booted, faults))
+    output = Output(agent, faults, settings.run.notifications, _recorder(booted, faults), settings.run.history_lines)
     program = Program(agent, output, faults, booted.profile, booted.env)
     plugins = Plugins(lambda: program.foreground.group)
     monitor = Monitor(agent, output, program, plugins, faults)

@@ -67,7 +67,7 @@ def test_a_kill_leaves_the_terminal_clean(team):
 
 @pytest.mark.real
 def test_real_agents_are_watched_written_to_answered_and_attached(team):
-    claude, codex = team.start_real("claude"), team.start_real("codex")
+    claude, codex = (team.start_real(kind, sandbox=team.sandbox(kind, team.project)) for kind in ("claude", "codex"))
     top = team.terminal(RSUP, "top", rows=24, cols=80)
 
     def sees(pattern):
