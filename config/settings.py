@@ -1,5 +1,7 @@
 """The user's settings and their defaults. Durations are seconds unless the key says otherwise."""
 
+from functools import lru_cache
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from rsup.config import paths, schema
@@ -54,9 +56,29 @@ class Settings(NamedTuple):
     hosts: Hosts = Hosts()
 
 
+_last_good: dict[Path, Settings] = {}
+
+
 def load() -> Settings:
+    """The settings in force. A slip in the file leaves a running process with the last that were good."""
+    try:
+        return read()
+    except schema.ConfigError:
+        if paths.settings_file() not in _last_good:
+            raise
+        return _last_good[paths.settings_file()]
+
+
+def read() -> Settings:
+    """As the file has them now."""
     path = paths.settings_file()
-    return build(schema.read_table(path), path) if path.exists() else Settings()
+    _last_good[path] = _parse(schema.read_text(path), path) if path.exists() else Settings()
+    return _last_good[path]
+
+
+@lru_cache(maxsize=1)
+def _parse(text: str, path: Path) -> Settings:
+    return build(schema.parse(text, path), path)
 
 
 def build(table: schema.Table, source: object) -> Settings:

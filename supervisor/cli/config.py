@@ -105,7 +105,7 @@ def path() -> None:
 
 
 def _in_force() -> dict[str, schema.Table]:
-    loaded = settings.load()
+    loaded = settings.read()
     _check_prefix_key(loaded)
     return settings.as_table(loaded)
 

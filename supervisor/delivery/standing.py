@@ -79,7 +79,7 @@ class Standing:
         """For whoever asks. Nothing watches the settings file, so this is when a slip in it is noticed."""
         with self._faults.contained("the settings"):
             try:
-                settings.load()
+                settings.read()
             except ConfigError as error:
                 raise ConfigError(f"{error}. The last good settings hold") from None
         return self.presence()

@@ -67,7 +67,7 @@ def _roster_places(roster: Roster) -> Iterator[Finding]:
 def _settings() -> Finding:
     file = paths.settings_file()
     try:
-        parse_prefix(settings.load().run.prefix_key)
+        parse_prefix(settings.read().run.prefix_key)
     except (ConfigError, OSError, ValueError) as error:
         return _problem("settings", str(error), "correct {}, or move it aside to get the defaults", file)
     return Finding("ok", "settings", str(file) if file.exists() else "the defaults")

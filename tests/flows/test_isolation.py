@@ -71,3 +71,19 @@ def test_the_users_keys_go_through_while_a_delivery_waits_for_a_locked_store(tea
         assert agent.wait_prompts(1) == ["mine"]
     sender.communicate()
     assert agent.wait_prompts(2) == ["mine", "[user] precious"]
+
+
+@pytest.mark.faults
+def test_a_slip_in_the_settings_stops_no_mail_is_named_and_clears_when_mended(team):
+    team.configure("[limits]\npair_per_minute = 2")
+    agent = team.start(detached=True)
+    team.ok("run", "-d", "sleep", "1000")
+    assert agent.run("rsup message sl1 one")["code"] == 0
+    team.configure("[limits]\npair_per_minut = 9")
+    assert team.ok("message", "st1", "--wait", "{say still here}") == "still here\n"
+    assert "limits.pair_per_minute" in agent.run("rsup message sl1 two && rsup message sl1 three")["stderr"]
+    for command in ("status", "doctor"):
+        shown = team.run(command).stdout
+        assert "unknown key `limits.pair_per_minut`" in shown and "ConfigError" not in shown
+    team.configure("[limits]\npair_per_minute = 9")
+    assert "pair_per_minut" not in team.ok("status")
