@@ -37,6 +37,12 @@ if sys.platform == "linux":
             return None if state == "Z" else Process(pid, int(parent), int(group), rest[16], argv)
         return None
 
+    def own_pid() -> int:
+        """As /proc counts. Claude Code's sandbox has process ids of its own, but the /proc of the sandbox around it."""
+        with suppress(OSError):
+            return int(os.readlink("/proc/self"))
+        return os.getpid()
+
     def environment(pid: int) -> dict[str, str]:
         with suppress(OSError):
             return dict(pair.partition("=")[::2] for pair in _read(pid, "environ").split("\0"))
@@ -100,6 +106,8 @@ else:
                 # The hash is of the pid and the start. Unlike `create_time`, it stays when the clock is set.
                 return Process(pid, found.ppid(), os.getpgid(pid), str(hash(found)), tuple(argv) or ("",))
         return None
+
+    own_pid = os.getpid
 
     def environment(pid: int) -> dict[str, str]:
         """macOS hides that of Apple's own programs, such as /bin/sh."""

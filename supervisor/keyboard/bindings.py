@@ -13,6 +13,7 @@ from rsup.vt import key_names
 from rsup.vt.keys import Decoder
 
 NAME = re.compile(r'[^",\[\]]+')
+UNBOUND = {"": re.compile("(?!)")}  # no environment matches, so steering waits instead of pressing Enter
 
 
 class Rebound(NamedTuple):
@@ -33,7 +34,8 @@ def rebind(typing: Typing, bindings: Bindings, settings: Table) -> Rebound:
         else:
             hold = f"no key that rsup can press submits a prompt; bind one with {bindings.submit.setting}"
     if _is_lost(bindings.steer, written):
-        typing = typing._replace(steer=next(iter(_bound(bindings.steer, written)), typing.submit))
+        steers = _bound(bindings.steer, written)
+        typing = typing._replace(steer=steers[0]) if steers else typing._replace(steer_needs=UNBOUND)
     if _is_lost(bindings.interrupt, written) and not set(typing.interrupt) <= set(stops):
         typing = typing._replace(interrupt=tuple(stops[:1] * len(typing.interrupt)))
     if _is_lost(bindings.erase, written):

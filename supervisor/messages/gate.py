@@ -193,10 +193,10 @@ def _ask(message: Message, world: World) -> Obstacle | None:
             f"prompt: {presence.typing_hold or 'a dialog or menu is open'}", f"rsup asks {world.recipient.name}"
         )
     typed = needs_keys(message) or not presence.keyless or presence.state not in GATED
-    if typed and presence.draft:
-        return Obstacle("draft: the user has text in the composer", f"rsup attach {world.recipient.name}")
     if typed and presence.typing_hold and not (message.force and presence.state not in GATED):
         return Obstacle(presence.typing_hold, f"rsup explain {world.recipient.name}")
+    if typed and presence.draft:
+        return Obstacle("draft: the user has text in the composer", f"rsup attach {world.recipient.name}")
     if typed and presence.steering_hold and message.mode == "steer":
         return Obstacle(presence.steering_hold)
     return Obstacle(presence.hold) if presence.hold else None

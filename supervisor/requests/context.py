@@ -56,7 +56,7 @@ class Caller:
     """This process, as the maker of requests. `chosen` is the roster that `--db` or `--local` named."""
 
     def __init__(self, chosen: Roster | None = None) -> None:
-        self.door = identity.door_of(os.getpid())
+        self.door = identity.door_of(system.own_pid())
         own = Roster.holding(self.door) if self.door else None
         if own and chosen and chosen != own:
             raise RsupError(f"an agent cannot leave its roster, which is {own.store}")

@@ -144,5 +144,6 @@ def test_claude_code_can_run_rsup_in_its_sandbox_and_keeps_the_users_settings(te
     agent = start(team, "claude", Setup(arguments=("--settings", json.dumps(own)), env=env), route)
     other = team.start("--name", "other", detached=True, cwd=agent.sandbox.project)
     team.ok("message", agent.name, "--wait=60s", "{run touch ~/outside; rsup message other hello}")
+    assert "msg_" in agent.model.results()[0], agent.model.results()
     assert other.wait_prompts(1) == [f"[#{agent.name}] hello"]
     assert not (agent.sandbox.home / "outside").exists()

@@ -10,12 +10,15 @@ from tests.support.team import until
 pytestmark = [pytest.mark.real, pytest.mark.timeout(420)]
 
 LONG = " ".join(f"w{number}" for number in range(150))
-IN_CI = {("claude", "keys")}
-MATRIX = [
-    pytest.param(kind, setup, id=f"{kind}-{name}", marks=() if (kind, name) in IN_CI else pytest.mark.full)
+IN_CI = "claude-keys-typed"
+ROUTES = {"claude": ("typed", "auto"), "codex": ("typed", "auto"), "gemini": ("typed",), "opencode": ("typed", "auto")}
+CASES = {
+    f"{kind}-{name}-{route}": (kind, setup, route)
     for kind, setups in SETUPS.items()
     for name, setup in setups.items()
-]
+    for route in ROUTES[kind]
+}
+MATRIX = [pytest.param(*case, id=name, marks=() if name == IN_CI else pytest.mark.full) for name, case in CASES.items()]
 
 
 def dismiss(agent):
@@ -27,9 +30,9 @@ def dismiss(agent):
     raise TimeoutError(agent.describe())
 
 
-@pytest.mark.parametrize(("kind", "setup"), MATRIX)
-def test_mail_is_typed_once_and_never_into_a_draft_or_a_dialog(team, kind, setup):
-    agent = start(team, kind, setup, state=None)
+@pytest.mark.parametrize(("kind", "setup", "route"), MATRIX)
+def test_mail_arrives_once_and_never_in_a_draft_or_a_dialog(team, kind, setup, route):
+    agent = start(team, kind, setup, route, state=None)
     agent.patience = 60
 
     def ask(*words):
@@ -46,7 +49,7 @@ def test_mail_is_typed_once_and_never_into_a_draft_or_a_dialog(team, kind, setup
     agent.wait_free()
     agent.terminal.type("\x1b[200~x\x1b[201~")
     agent.wait(lambda: agent.status().draft and not agent.status().hold)
-    assert team.message(agent.name, "after the draft {ask}")["reason"].startswith("draft")
+    assert team.message(agent.name, "after the draft {ask}")["status"] == "queued" or route == "auto"
     agent.terminal.type("\x7f")
     agent.wait_state("prompt")
     assert team.message(agent.name, "after the dialog {sleep 300}")["status"] == "queued"

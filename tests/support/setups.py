@@ -112,6 +112,7 @@ GEMINI = {
     "no-banner": Setup({"ui": {"hideBanner": True, "hideTips": True}}),
     "bare": Setup({"ui": dict.fromkeys(HIDDEN, True) | {"showShortcutsHint": False, "showSpinner": False}}),
     "screen-reader": Setup(arguments=("--screen-reader",)),
+    "screen-reader-yolo": Setup(arguments=("--screen-reader", "--yolo")),
     "low": Setup(size=LOW),
     "no-colour": Setup({"ui": {"showStatusInTitle": True, "loadingPhrases": "all"}}, env=NO_COLOUR, size=NARROW),
     "other-screen": Setup(
@@ -145,6 +146,6 @@ OPENCODE = {
         arguments=("--agent", "plan"),
         size=(40, 180),
     ),
-    "low": Setup(size=(14, 80)),
+    "low": Setup(size=(12, 80)),
 }
 SETUPS = {"claude": CLAUDE, "codex": CODEX, "gemini": GEMINI, "opencode": OPENCODE}
