@@ -80,6 +80,7 @@ class Transcript(NamedTuple):
     items: str = ""  # the list of records within each line, if a line is not one itself
     lookup: str = ""  # the pointer file, the lock file, or the log
     owner: str = ""  # the field of a pointer file that has the agent's process id
+    busy: dict[str, re.Pattern[str]] = {}  # its fields while a turn runs, if the screen cannot tell  # noqa: RUF012
     runs: int = 1  # how many runs in the log are one agent
     mark: str = ""
     marked_line: re.Pattern[str] | None = None

@@ -89,6 +89,7 @@ class Typing(NamedTuple):
     steer_unless: re.Pattern[str] | None = None  # on a screen that shows this, that key does something else
     steer_needs: dict[str, re.Pattern[str]] = {}  # the agent's variables, if a launch must bind that key  # noqa: RUF012
     interrupt: tuple[str, ...] = ()
+    interrupt_gap: float = 0.0  # the least seconds from one stop to the next
     forgets_stopped: bool = False  # it drops a stopped turn's prompt from the conversation
     commands_need_rest: bool = False  # it refuses a `/command` during a turn
     compact: str | None = None

@@ -8,6 +8,7 @@ from rsup.config.states import RESTING, State
 from rsup.supervisor.delivery import erase as erasing
 from rsup.supervisor.delivery.composer import BLIND_DELAY, REAPPEAR_TIME, Composer
 from rsup.supervisor.messages.receipts import STOP_PATIENCE
+from rsup.supervisor.observe.keys import NEVER
 from rsup.supervisor.observe.snapshot import BUSY
 from rsup.supervisor.state.composer import mentions
 
@@ -15,10 +16,13 @@ from rsup.supervisor.state.composer import mentions
 class Interrupter:
     def __init__(self, composer: Composer) -> None:
         self._composer = composer
+        self._pressed_at = NEVER
 
     async def stop_turn(self, lines: Sequence[str], erase: bool) -> bool | None:
         """Whether the turn threw text back into the composer; None if it runs on. rsup gave it these `lines`."""
         composer = self._composer
+        stopped_at = max(self._pressed_at, composer.seen.keys.stopped_at)
+        await trio.sleep_until(stopped_at + composer.seen.typing.interrupt_gap)
         async with composer.taken():
             # In vim mode, the first Esc only leaves insert mode.
             if not (await self._press_keys() or await self._press_keys()):
@@ -41,4 +45,5 @@ class Interrupter:
             if composer.monitor.look().state not in (*BUSY, State.PAUSED) or not composer.keys.held:
                 break
             composer.write(key.encode())
+            self._pressed_at = trio.current_time()
         return await composer.until(lambda seen: seen.state in RESTING, STOP_PATIENCE / 2)

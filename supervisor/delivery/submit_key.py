@@ -11,6 +11,8 @@ def wants_own_key(seen: Snapshot) -> bool:
 
 def why_not_own_key(seen: Snapshot, is_bound: bool) -> str:
     unless = seen.typing.steer_unless
+    if not seen.typing.steer:
+        return "no key is known that submits during a turn and answers no dialog"
     if not is_bound:
         return "the agent was started without rsup's own submit key"
     if unless and (found := unless.search("\n".join(seen.view.lines))):

@@ -238,8 +238,8 @@ class TypedRoute:
             return seen.received != enter.seen.received
         if job.raw:
             return not self._shows(job, seen) or seen.composer == ""
-        if not seen.knows_composer:
-            return not self._composer.holds_typed(seen)
+        if not seen.knows_composer:  # a menu that nothing tells of may have swallowed it, so only a turn counts
+            return False
         # Once the user has the keyboard, an empty composer may be their doing.
         return seen.composer == "" and (self._composer.keys.held or seen.keys.typed_at == enter.seen.keys.typed_at)
 

@@ -46,6 +46,7 @@ class Monitor:
         self._agent, self._output, self._program, self._faults = agent, output, program, faults
         self._reading = _verdict(State.STARTING, "nothing has been drawn yet")
         self._plugins, self._by_events = plugins, False
+        self._works_unseen = False
         self._event: Event | None = None
         self._view = output.emulator.view()
         self._since = steady.now()
@@ -125,6 +126,12 @@ class Monitor:
             self._read(SLICE)
         else:
             self._output.dirty.set()
+
+    def note_recorded_work(self, works: bool) -> None:
+        """What the agent's own files say, for one whose screen can look idle in a turn."""
+        if works != self._works_unseen:
+            self._works_unseen = works
+            self._read(SLICE)
 
     def note_mail(self, waits: bool) -> None:
         if waits and (before := self.rebound):
@@ -243,12 +250,15 @@ class Monitor:
         if self._output.emulator.stale:
             return _verdict(State.UNKNOWN, "output was skipped")
         if not program.profile and not view.report:
-            why = f"{program.foreground.program} has no profile and sends no status reports"
+            name = program.foreground.program
+            why = f"{name} has no profile and sends no status reports; `rsup profile new {name}` starts one"
             return _verdict(State.SHELL if program.under_shell else State.UNKNOWN, why)
         program.last_reading = reading = read_state(view, program.profile, program.last_reading)
         if told := read_event(reading, self._event, view.report):
             self._by_events = True
             return told
+        if reading.state is State.IDLE and self._works_unseen:
+            return reading._replace(state=State.WORKING, evidence=(*reading.evidence, "its files say that it works"))
         lost_pastes = program.profile and program.profile.typing.bracketed_paste and not view.bracketed_paste
         if reading.state in RESTING and reading.composer is not None and lost_pastes:
             return _verdict(State.UNKNOWN, "a composer is on the screen, but the program takes no pastes")

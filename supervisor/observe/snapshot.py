@@ -65,9 +65,8 @@ class Snapshot(NamedTuple):
 
     @property
     def typing(self) -> Typing:
-        if self.rebound:
-            return self.rebound.typing
-        return self.profile.typing if self.profile else Typing()
+        rules = self.rebound.typing if self.rebound else self.profile.typing if self.profile else Typing()
+        return rules if self.knows_composer else rules._replace(steer="")  # in a turn, nothing would show a receipt
 
     @property
     def footer(self) -> tuple[str, ...]:

@@ -23,6 +23,7 @@ class Conversation:
         self.tokens: int | None = None
         self.window: int | None = None
         self.available = False  # this agent's records have been found
+        self.busy = False  # they say that a turn is running
         self._since = since or steady.now()
         self._rules = profile.transcript if profile else None
         names = {**env, "cwd": str(cwd), "peer": files.folder.name, "launch": str(files.launch)}
@@ -43,7 +44,7 @@ class Conversation:
             entries += self._readers[place].feed(record)
         for reader in self._readers.values():
             entries += reader.settled(now)
-        self.available = self._source.found
+        self.available, self.busy = self._source.found, self._source.busy
         current = self._current(self._source.current)
         self.id = current.id if current and current.begun else None
         self.tokens, self.window = (current.tokens, current.window) if current else (None, None)

@@ -15,7 +15,7 @@ from pathlib import Path
 from rsup.config.launch_rules import Transcript, expand
 from rsup.supervisor import steady, system
 from rsup.supervisor.state.growing_files import Rewritten, Tail, modified, parse
-from rsup.supervisor.state.transcript_rules import values
+from rsup.supervisor.state.transcript_rules import matches, values
 
 ROUNDING = 2.0  # seconds, by which a file system may round a time
 PROMPT_TO_LOG = 2.0  # seconds; a prompt is stored up to 0.1 s before its turn is logged, longer under load
@@ -24,7 +24,7 @@ Record = tuple[str, object]  # with the file or session that holds it
 
 class Source:
     def __init__(self, rules: Transcript, names: Mapping[str, str], since: float) -> None:
-        self.found = False
+        self.found = self.busy = False
         self.current: str | None = None  # the conversation in use, where the agent says which
         self._rules, self._names, self._since = rules, names, since
         self._mark = expand(rules.mark, names)
@@ -86,6 +86,7 @@ class Pointer(Source):
         for path in sorted(recent, key=modified, reverse=True):
             pointer = parse("".join(Rewritten(path).lines()))
             if not owner or pid in values(pointer, owner):
+                self.busy = bool(self._rules.busy) and matches(pointer, self._rules.busy)
                 return next(map(str, values(pointer, self._rules.id)), None)
         return None
 

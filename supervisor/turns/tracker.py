@@ -154,6 +154,10 @@ class TurnTracker:
             added_to = self._user_added or any(typed.steers for typed in now.typed)
             return bool(self._transcript.conversation) and added_to and now.is_awaited
 
+        def needs_polling() -> bool:
+            rules = monitor.seen.profile and monitor.seen.profile.transcript
+            return may_hide_reply() or bool(rules and rules.busy)
+
         def looks_over() -> bool:
             return progress.looks_over(self.progress, monitor.seen)
 
@@ -161,11 +165,11 @@ class TurnTracker:
         for pause in FIRST_RECORD_POLLS:
             if not self._transcript.conversation or self._transcript.entries:
                 break
-            if await self.changed.until(lambda: looks_over() or may_hide_reply(), pause):
+            if await self.changed.until(lambda: looks_over() or needs_polling(), pause):
                 break
             await self._transcript.read()
         while True:
-            await self.changed.until(lambda: looks_over() or may_hide_reply())
+            await self.changed.until(lambda: looks_over() or needs_polling())
             while not await self.changed.until(looks_over, IN_TURN_POLL):
                 await self._transcript.read()
                 await self._recorder.split_off(now, len(self._transcript.entries))

@@ -69,6 +69,7 @@ class TranscriptReader:
             news = await trio.to_thread.run_sync(self._read, conversation)
             self._receipts.extend(entry for entry in news if entry.role in ("prompt", "queued", "refused"))
             self.entries += [entry for entry in news if entry.role not in ("queued", "refused")]
+            self._monitor.note_recorded_work(conversation.busy)
             if conversation.id and conversation.id != self._saved_id and profile is self._launched.profile:
                 await self._save(conversation.id)
             return True
@@ -79,6 +80,7 @@ class TranscriptReader:
     def _start_afresh(self, profile: Profile | None) -> None:
         since = self._launched.at if self._generation is None else None  # it starts ahead of its supervisor
         self._generation, self.entries, self.conversation = self._monitor.seen.generation, [], None
+        self._monitor.note_recorded_work(False)
         if profile and profile.transcript:
             files = self._store.roster.files(self._peer_id)
             self.conversation = Conversation(profile, files, Path.cwd(), self._launched.env, since)

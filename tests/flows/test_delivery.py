@@ -18,6 +18,8 @@ def report(state): print(f"\x1b]7501;state={state}\x1b\\", end="", flush=True)
 while True:
     report("idle")
     line = input("> ")
+    if "swallow" in line:
+        continue
     if "menu" in line:
         input("search: ")
         continue
@@ -179,7 +181,7 @@ def test_a_program_with_no_profile_is_unknown_and_never_typed_into(team):
     until(lambda: "no profile" in team.status_of("sh1").detail)  # output is relayed while the supervisor still loads
     receipt = team.message("sh1", "hello")
     assert (receipt["status"], receipt["remedy"]) == ("queued", "rsup explain sh1")
-    assert "no profile" in receipt["reason"] and "hello" not in terminal.text()
+    assert "`rsup profile new " in receipt["reason"] and "hello" not in terminal.text()
     team.ok("message", "steer", receipt["message_id"], "--force")
     terminal.wait(r"(?s)\[user\] hello.*\[user\] hello")
 
@@ -205,6 +207,8 @@ def test_a_program_with_no_profile_gets_mail_if_it_reports_its_state(team):
     terminal.type("\r")
     team.wait_status(receipt["message_id"], "delivered")
     until(lambda: "[user] see \\＠secret.txt — exact text" in log.read_text())
+
+    team.wait_status(team.message("tool", "swallow this")["message_id"], "timed_out")  # no turn came of it
 
 
 def test_a_profile_that_stops_matching_holds_mail_and_says_what_to_run(team):
