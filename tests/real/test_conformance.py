@@ -32,10 +32,14 @@ def check(team, kind, *options):
     return {result["scene"]: result["verdict"] for result in json.loads(done.stdout)}, sandbox.model
 
 
+def row_of(kind):
+    [row] = re.findall(rf"^\|.*\| `{kind}` \|(.*)\|$", (ROOT / "README.md").read_text(), re.M)
+    return [cell.strip() for cell in row.split("|")]
+
+
 def promised(kind):
     """Its version and, for each column, whether the README says yes."""
-    [row] = re.findall(rf"^\|.*\| `{kind}` \|(.*)\|$", (ROOT / "README.md").read_text(), re.M)
-    version, *cells = map(str.strip, row.split("|"))
+    version, *cells = row_of(kind)
     return version, {scene: cell == "yes" for scene, cell in zip(COLUMNS, cells, strict=False)}
 
 
@@ -57,11 +61,21 @@ def test_every_scene_holds_or_is_a_listed_gap(team, kind):
 @pytest.mark.full
 @pytest.mark.parametrize("kind", KINDS)
 def test_long_replies_and_errors_are_told_and_only_mail_commands_are_allowed(team, kind):
-    agent = team.start_real(kind, modern=True)
-    name, abilities = agent.name, promised(kind)[1]
+    sandbox, abilities = team.sandbox(kind), promised(kind)[1]
+    if not abilities["instructions"]:
+        subprocess.run([RSUP, "setup"], env=sandbox.env, cwd=sandbox.project, check=True)
+    agent = team.start_real(kind, sandbox=sandbox, modern=True)
+    name = agent.name
 
     reply = team.ok("message", name, "--wait", "{lines 150} {say the end}")  # longer than the screen
     assert reply.rstrip().endswith("the end") and ("line 1 of" in reply or not abilities["replies"])
+    assert "rsup message" in agent.model.instructions()
+    assert (agent.peer()["route"] == "plugin") == ("plugin" in row_of(kind))
+
+    if "${staged}" in str(profile.load(kind).launch.add):
+        (staged := team.roster.files(agent.peer()["id"]).staged / "long.txt").write_text("the whole text")
+        team.ok("message", name, "--wait=2m", f"{{read {staged}}}")
+        assert "the whole text" in agent.model.results()[-1]
 
     failed = team.run("message", name, "--wait", "--json", "{fail 400}")
     assert json.loads(failed.stdout)[name]["status"] == "failed"
@@ -81,3 +95,25 @@ def test_a_short_race_has_no_fault(team, kind):
     done = race.run(team, kind, messages=40, seed=2, dialogs=2)
     print(dict(done.counts))
     assert done.notes == []
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["pi", "vibe"])
+def test_with_only_its_status_reports_a_menu_gets_no_mail_and_no_file_is_attached(team, kind):
+    team.override_profile("bare", 'prefix = "xx"\ncommands = ["bare"]')
+    agent = team.start_real(kind, "--kind", "bare", modern=True)
+    (agent.sandbox.project / "secret.txt").write_text(SECRET)
+    team.ok("message", agent.name, "--wait", "see @secret.txt and \\@secret.txt")
+    assert SECRET not in json.dumps(agent.model.requests)
+
+    agent.wait_free()
+    agent.terminal.type("/model", gap=0.1)
+    agent.terminal.wait(r"Select (active )?model")
+    agent.terminal.type("\r")
+    agent.terminal.wait(r"(?i)esc\S* (to )?cancel")
+    agent.wait(lambda: not agent.status().hold)
+    receipt = team.message(agent.name, "after the menu")
+    assert receipt["status"] == "queued"
+    agent.terminal.type("\x1b")
+    team.wait_status(receipt["message_id"], "delivered")
+    assert agent.wait_prompts(2)[1] == "[user] after the menu"

@@ -74,7 +74,7 @@ class User:
         self.race.send(f"<aimed{len(self.race.drafts)}> at a dialog.", mode)
         self.race.counts["aimed at a dialog"] += 1
         self.race.counts["dialogs"] += self.keep_open(DIALOG, 2)
-        if self.approved():
+        if self.approved() and self.race.kind != "pi":  # which never asks
             self.race.fault("dialogs answered", text)
 
     def menu(self) -> None:

@@ -27,7 +27,7 @@ STANDIN = "rsup-standin"
 PATIENCE = 60
 REAL_PATIENCE = 120
 REAL_KINDS = ("claude", "codex", "gemini", "opencode")
-REAL_ARGUMENTS = {"claude": ["--permission-mode", "default"]}
+REAL_ARGUMENTS = {"claude": ["--permission-mode", "default"], "cline": ["--auto-approve", "false"]}
 
 
 def until(condition, timeout=PATIENCE, explain=lambda: ""):
