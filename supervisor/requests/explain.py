@@ -6,7 +6,10 @@ from rsup.config.states import State
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages import address, presence
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.wire import link
+from rsup.supervisor.store import events
+from rsup.supervisor.store.peers import Peer
+from rsup.supervisor.wire import last_screen, link
+from rsup.supervisor.wire.last_screen import LastScreen
 
 HISTORY_PATIENCE = 2.0
 
@@ -43,20 +46,36 @@ def explain_state(context: Context, *, name: str) -> Explanation:
     else:
         absent = presence.absent(peer)
         gone = "nobody holds its supervisor's lock" if peer.role == "agent" else "its program ended"
-        answer = {**absent._asdict(), "evidence": [absent.detail or gone], "profile": None, "screen": []}
+        last = last_screen.load(store.roster.files(peer.id))
+        evidence = events.cause_of_exit(store, peer.id) if last else absent.detail or gone
+        screen = last.plain.split("\n") if last else []
+        answer = {**absent._asdict(), "evidence": [evidence], "profile": None, "screen": screen}
     return cast(Explanation, {"name": peer.name, **answer})
 
 
 def capture_screen(context: Context, *, name: str, ansi: bool = False) -> str:
-    peer = address.one_running(context.store, context.caller, name)
+    peer, last = _running_or_last(context, name)
+    if last:
+        return last.styled if ansi else last.plain
     return str(link.ask(context.store.roster, peer, "capture", ansi=ansi)["screen"])
 
 
 def capture_lines(context: Context, *, name: str, lines: int, ansi: bool = False) -> Captured:
     """The last lines of its history and its screen."""
-    peer = address.one_running(context.store, context.caller, name)
+    peer, last = _running_or_last(context, name)
+    if last:
+        return {"text": "\n".join(last.words.split("\n")[-lines:]), "alternate_screen": False}
     try:
         answer = link.ask(context.store.roster, peer, "capture", HISTORY_PATIENCE, ansi=ansi, lines=lines)
     except UsageError:
         raise RsupError(f"{peer.name} was started by an older rsup, which keeps no history; restart it") from None
     return {"text": answer["screen"], "alternate_screen": answer["alternate_screen"]}
+
+
+def _running_or_last(context: Context, name: str) -> tuple[Peer, LastScreen | None]:
+    """The agent, and its last screen if it has exited. One that has neither a supervisor nor that is refused."""
+    peer = address.one_here(context.store, context.caller, name)
+    last = None if peer.running else last_screen.load(context.store.roster.files(peer.id))
+    if not last:
+        address.require_running(peer)
+    return peer, last
