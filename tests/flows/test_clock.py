@@ -41,11 +41,11 @@ def test_replies_and_logs_are_right_after_a_step_between_turns_and_in_one(team, 
     assert turns[2]["started_at"] <= turns[2]["ended_at"] < turns[0]["started_at"] - 7000
 
 
-def test_a_reply_that_the_transcript_lacks_is_read_from_the_screen_and_says_so(team):
+def test_a_turn_that_the_transcript_lacks_does_not_pass_for_an_empty_reply(team):
     team.override_profile("standin", '[transcript]\ntime = ["no such field"]')
     team.start(detached=True)
     done = team.run("message", "st1", "--wait", "{say shown}")
-    assert done.stdout == "shown\n" and "read from the screen" in done.stderr
+    assert (done.returncode, done.stdout) == (1, "") and "timed_out" in done.stderr, done.stderr
 
 
 def test_mail_from_before_the_step_is_still_due_and_counts_against_no_limit(tmp_path, monkeypatch):
