@@ -88,6 +88,7 @@ class Transcript(NamedTuple):
     query: str = ""
     foreign: dict[str, re.Pattern[str]] = {}  # noqa: RUF012
     key: tuple[str, ...] = ()
+    off_with: str = ""  # a variable with which the agent keeps no record
     settle: float = 0.0
     tokens: tuple[str, ...] = ()
     window: str = ""

@@ -26,6 +26,8 @@ class Conversation:
         self.busy = False  # they say that a turn is running
         self._since = since or steady.now()
         self._rules = profile.transcript if profile else None
+        if self._rules and env.get(self._rules.off_with):
+            self._rules = None
         names = {**env, "cwd": str(cwd), "peer": files.folder.name, "launch": str(files.launch)}
         self._source = SOURCES[self._rules.find](self._rules, names, self._since) if self._rules else None
         self._recent = Recent()

@@ -179,7 +179,7 @@ class TurnTracker:
                 return
 
     async def _finish(self, now: OpenTurn, outcome: Outcome) -> None:
-        recorder, ended_at = self._recorder, steady.now()
+        recorder, ended_at, before = self._recorder, steady.now(), self._monitor.seen
         has_reply = outcome in ("completed", "failed") and not (now.is_command or now.abandoned)
         shown = self._reply_on_screen() if has_reply else ""
         self._open, self.recording = None, True
@@ -189,6 +189,9 @@ class TurnTracker:
             told = await self._reply_from_plugin() if has_reply else None
             completed = outcome == "completed" and not now.abandoned
             exchange, kept = await recorder.take_last_exchange(now, completed, self._user_added, ended_at)
+            seen = self._monitor.seen
+            if has_reply and seen.state in RESTING and (seen.starts, seen.keys) == (before.starts, before.keys):
+                shown = self._reply_on_screen()  # a status report can come a frame before the reply is drawn
             if kept:
                 following = self._open_turn()
                 following.typed += kept

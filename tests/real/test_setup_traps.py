@@ -24,7 +24,7 @@ SUBAGENTS = {
             ("\x1b[200~z\x1b[201~", "❯.z"),
             ("\x7f", "Message @"),
         ],
-        [(DOWN, "❯ . (main|general)"), (UP, "❯ ◯ main"), ("\r", "● main"), ("\x1b", "^  ● main")],
+        [(DOWN, "❯ ◯ main"), ("\r", "● main"), (UP, "^  ● main")],
     ),
     "codex": (
         "{tool multi_agent_v1.spawn_agent message=subjob}",
