@@ -10,6 +10,7 @@ from rsup.config import paths
 from rsup.config.profile import load
 from rsup.supervisor.cli.common import json_option, require_right, say, say_json
 from rsup.supervisor.conformance import first_profile, scenes, subject
+from rsup.supervisor.conformance.play import play
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.state.replay import replay
 from rsup.vt.cast import CastError
@@ -65,7 +66,7 @@ def check(
     if not yes:
         click.confirm("Go ahead?", abort=True, err=True)
     with subject.running(["--kind", rules.kind, rules.commands[0], *arguments], patience) as agent:
-        for result in scenes.play(agent, rules, chosen or list(scenes.SCENES)):
+        for result in play(agent, rules, chosen or list(scenes.SCENES)):
             results.append(result)
             say(f"{result.scene:13}{result.verdict:8}{result.note}\n{result.screen}".rstrip(), err=as_json)
     if as_json:

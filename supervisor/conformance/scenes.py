@@ -6,14 +6,12 @@ A scene returns nothing if it holds, or the gap if the agent or its profile does
 
 import re
 import secrets
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from rsup.config.profile import Profile
 from rsup.supervisor.conformance.subject import SIZE, Broken, Subject
-from rsup.supervisor.errors import RsupError
 from rsup.supervisor.store.turns import Turn
 
 SAY = "Reply with exactly this, and nothing else: "
@@ -29,33 +27,6 @@ DRAW = 8.0  # for a key to show, if it does anything
 
 Scene = Callable[[Subject, Profile], str | None]
 SCENES: dict[str, Scene] = {}
-
-
-class Result(NamedTuple):
-    scene: str
-    verdict: Literal["holds", "gap", "failed"]
-    note: str = ""
-    screen: str = ""  # at a failure
-
-
-def play(agent: Subject, profile: Profile, names: Sequence[str]) -> Iterator[Result]:
-    """After a failure, the agent is started afresh. If it does not come to rest, nothing more is tried."""
-    for name in names:
-        began = False
-        try:
-            agent.reach("idle")
-            began = True
-            gap = SCENES[name](agent, profile)
-            yield Result(name, "gap" if gap else "holds", gap or "")
-        except RsupError as error:
-            screen = ""
-            with suppress(RsupError):
-                screen = agent.rsup("explain", agent.name)
-            yield Result(name, "failed", str(error), screen)
-            if not began:
-                return
-            agent.rsup("message", "clear", agent.name)
-            agent.start()
 
 
 def scene(function: Scene) -> Scene:
@@ -166,7 +137,7 @@ def drafts(agent: Subject, profile: Profile) -> None:
 
 
 @scene
-def shell(agent: Subject, profile: Profile) -> str | None:
+def shell(agent: Subject, profile: Profile) -> None:
     agent.press("!")
     if not agent.soon(lambda: agent.state != "idle", DRAW):
         raise Broken("after `!` it still reads as idle, with no draft")
@@ -175,7 +146,6 @@ def shell(agent: Subject, profile: Profile) -> str | None:
         agent.press(BACKSPACE)
         if not agent.soon(lambda: not agent.state.startswith("shell"), DRAW / 2):
             agent.press(ESC)
-    return None
 
 
 @scene
