@@ -18,7 +18,7 @@ from rsup.supervisor.wire.lines import Json
 
 KEY_PATIENCE = 4.0
 KEY_GAP = 0.1  # an agent may draw a move before it is ready for the next key
-DEAF_TIME = 0.4  # an agent may ignore keys for the first 0.15 s of a dialog
+DEAF_TIME = 0.8  # an agent may ignore keys for the first half second of a dialog
 
 
 class Dialogs:
