@@ -86,7 +86,7 @@ class Puppet(Speaker):
         return survey.world_of(self.store, self.peer, self.presence)
 
     def claim(self, batch):
-        return statuses.claim(self.store, batch, lambda store: compose.text_for(store, batch, Typing()))
+        return statuses.claim(self.store, batch, lambda store: compose.text_for(store, batch, Typing()), "typed", "")
 
     def take(self):
         """Deliver what the gate lets through, which starts a turn. Returns the typed text, if any."""
