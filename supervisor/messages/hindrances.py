@@ -26,6 +26,4 @@ def of_message(message: Message, name: str, present: Presence) -> str:
         return (
             f"{name}'s last turn failed, which holds {message.id}. To clear it: rsup message edit {message.id} --on any"
         )
-    if present.draft and name == message.recipient:
-        return f"{name} has a draft, which holds {message.id}. To send or erase it: rsup attach {name}"
     return of_agent(name, present)

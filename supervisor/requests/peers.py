@@ -10,6 +10,7 @@ from rsup.config.states import RESTING, State
 from rsup.supervisor.messages import channels, links, offspring, presence, roll
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import mail, peers
+from rsup.supervisor.store.db import Store
 
 EXITED_SHOWN_FOR = 3600  # unless it has mail waiting
 
@@ -105,7 +106,7 @@ def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict
             "project": peer.project_id,
             "worktree": peer.project,
             "branch": peer.listing["branch"] if peer.listing else projects.branch_of(Path(peer.project)),
-            "draft_holds_mail": here.draft and here.state in RESTING and mail.has_due(store, peer.id),
+            "draft_holds_mail": _draft_holds_mail(store, peer, here),
             "tokens": here.tokens,
             "window": here.window,
             "team": peer.team,
@@ -116,3 +117,13 @@ def look_at_peers(context: Context, everyone: bool) -> tuple[list[PeerRow], dict
         for peer, here in ((peer, present[peer.id]) for peer in shown)
     ]
     return rows, present
+
+
+def _draft_holds_mail(store: Store, peer: peers.Peer, here: presence.Presence) -> bool:
+    """A message that rsup is typing looks like a draft too, so it is asked again while its queue stands still."""
+    if not (here.draft and here.state in RESTING and not here.keyless and mail.has_due(store, peer.id)):
+        return False
+    queue = mail.queue(store, peer.id)
+    if any(message.status != "queued" for message in queue):
+        return False
+    return presence.of(store.roster, peer).draft and mail.queue(store, peer.id) == queue

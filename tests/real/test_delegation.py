@@ -91,6 +91,7 @@ def test_top_starts_restarts_and_stops_an_agent_and_shows_its_diff(team):
 
 
 def test_a_slip_in_a_name_and_a_draft_that_holds_mail_are_pointed_out(team):
+    team.configure('delivery.route = "typed"')
     helper = team.start("--name", "coder", detached=True)
     agent = team.start_real("claude")
     agent.terminal.type("#codr hello\r")

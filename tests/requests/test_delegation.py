@@ -7,7 +7,7 @@ import pytest
 from rsup.supervisor.requests.logs import follow_turns
 from rsup.supervisor.requests.message.send import Timing, To, Wait, send_message
 from rsup.supervisor.requests.message.wait import wait_for_replies
-from rsup.supervisor.store import peers
+from rsup.supervisor.store import mail, peers
 
 BRIEFLY = ("--timeout", "0.01s")
 
@@ -28,7 +28,7 @@ def test_a_report_has_a_turn_of_its_own_and_its_reply_comes_once_as_mail(office)
     coder.take()
     coder.finish("tested")
     assert office.ok("message", "wait", second) == "tested\n"
-    assert [(mail["sender"], mail["text"]) for mail in office.json("inbox")] == [("coder", "tested")]
+    assert [(got["sender"], got["text"]) for got in office.json("inbox")] == [("coder", "tested")]
 
 
 def test_a_report_with_no_reply_says_why_and_survives_a_requeue(office):
@@ -146,6 +146,22 @@ def test_done_fails_when_it_will_not_come(office):
     assert office.ok("wait", "coder", "--until", "done", "--until", "failed") == "coder is failed\n"
     coder.exit()
     assert "has exited" in office.refused(1, "wait", "coder", "--until", "done")
+
+
+def test_only_the_users_own_draft_counts_as_holding_mail(office):
+    coder = office.agent("coder")
+
+    def is_held():
+        return office.json("peers")[0]["draft_holds_mail"]
+
+    coder.set(draft=True)
+    office.send("coder", "--schedule", "1h", "not due")
+    assert not is_held()
+    key = office.send("coder", "due")
+    assert is_held()
+    with office.store.writing():
+        mail.advance(office.store, office.record(key), "claimed")  # the text in the composer is now rsup's
+    assert not is_held()
 
 
 def test_logs_follow_the_turns_as_they_end(office):
