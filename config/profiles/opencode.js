@@ -7,6 +7,7 @@ import { getOwner } from "solid-js"
 
 const RETRY_MS = 250
 const MOST_RETRIES = 80
+const RECEIPT_TIMEOUT_MS = 30_000
 const STRICT = { throwOnError: true }
 
 async function call(path, body, signal) {
@@ -47,10 +48,13 @@ function receiptFor(api, sessionID) {
       }),
       api.event.on("session.error", ({ properties }) => {
         const { name, data } = properties.error ?? {}
-        if (properties.sessionID === sessionID && name === "UnknownError") settle({ outcome: "unknown", reason: data.message })
+        if (properties.sessionID !== sessionID || name !== "UnknownError") return
+        settle({ outcome: "unknown", reason: data.message })
       }),
     ]
+    const timer = setTimeout(() => settle({ outcome: "unknown", reason: "it was not stored" }), RECEIPT_TIMEOUT_MS)
     function settle(receipt) {
+      clearTimeout(timer)
       for (const stopListening of listeners) stopListening()
       resolve(receipt)
     }

@@ -108,16 +108,20 @@ class Attempts:
             await self._store.insist(statuses.settle, messages, "queued", outcome.reason)
 
     async def _announce(self, route: Route, messages: Sequence[Message]) -> None:
-        """They count as announced while the notice is on its way, so that no second one follows it."""
+        """They count as announced while the agent holds the notice too, so that no second one follows it."""
+        notice, not_sent = Batch([messages[0]._replace(enter=True)], compose.announcement(messages)), False
 
         async def settle(outcome: Outcome, _: Turn | None) -> None:
+            nonlocal not_sent
             if isinstance(outcome, NotSent) and not self._gives_up(messages[:1], outcome):
+                not_sent = True
                 await self._store.insist(statuses.mark, messages, "held", outcome.reason, announced=False)
 
-        await self._store.call(statuses.mark, messages, "announced", "", announced=True)
-        await self._hand_over(
-            route, Batch([messages[0]._replace(enter=True)], compose.announcement(messages)), [], settle
-        )
+        try:
+            await self._hand_over(route, notice, [], settle)
+        finally:
+            if not not_sent:
+                await self._store.insist(statuses.mark, messages, "announced", "", announced=True)
 
     async def _hand_over(self, route: Route, batch: Batch, carried: Sequence[Message], settle: Settle) -> None:
         """`settle` gets the outcome, now or once it is known. An error that the route met is raised after that."""

@@ -46,9 +46,10 @@ class PluginRoute(KeylessRoute):
         assert plugin
         order = await plugin.hand_over(FETCH_PATIENCE, text=batch.text, steer=batch.first.mode != "parked")
         if not order:
-            return self._refuse("it did not fetch its mail")
+            plugin.has_asked = False  # until it asks again
+            return NotSent("plugin: it did not fetch its mail")
         handover.entered(at)
-        return Pending(lambda: self._wait_for_receipt(plugin, order))
+        return Pending(lambda: self._wait_for_receipt(plugin, order, at))
 
     async def stop_turn(self) -> bool:
         """Whether the turn was seen to stop. Text that the agent has queued may start the next one at once."""
@@ -60,7 +61,7 @@ class PluginRoute(KeylessRoute):
                 lambda seen: seen.state in RESTING or seen.starts != starts, STOP_PATIENCE / 2
             )
 
-    async def _wait_for_receipt(self, plugin: Plugin, order: Order) -> Outcome:
+    async def _wait_for_receipt(self, plugin: Plugin, order: Order, at: float) -> Outcome:
         receipt = await self._receipts.unless_resting(RECEIPT_PATIENCE, lambda: plugin.wait_receipt(order))
         if receipt and receipt.outcome == "taken":
             return Taken()
@@ -68,6 +69,8 @@ class PluginRoute(KeylessRoute):
             return self._refuse(receipt.reason or "it could not hand the text to the agent")
         if receipt and receipt.outcome == "refused":
             return Refused(receipt.reason)
+        if isinstance(recorded := await self._receipts.from_transcript(order.text, at, patience=0), Taken):
+            return recorded
         return Unknown("the plugin gave no receipt" + (f": {receipt.reason}" if receipt else ""))
 
     def _refuse(self, reason: str) -> NotSent:

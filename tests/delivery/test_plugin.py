@@ -30,6 +30,10 @@ def batch(mode="parked", kind="message", enter=True):
     return Batch([SimpleNamespace(mode=mode, kind=kind, enter=enter)], "[user] two\nlines")
 
 
+async def no_transcript():
+    return False
+
+
 class Bench:
     """Stands for the monitor and for the handover too."""
 
@@ -37,7 +41,9 @@ class Bench:
         self.files, self.faults, self.news = PeerFiles(folder), Faults(), Pulse()
         self.seen, self.foreground, self.steps = snapshot(State.IDLE), os.getpgrp(), []
         self.plugins = Plugins(lambda: self.foreground)
-        self.route = PluginRoute(self.plugins, self, Receipts(self, None), PAUSE_AFTER_TYPING)
+        self.route = PluginRoute(
+            self.plugins, self, Receipts(self, SimpleNamespace(read=no_transcript)), PAUSE_AFTER_TYPING
+        )
 
     def look(self):
         return self.seen
@@ -128,6 +134,7 @@ async def test_an_order_that_is_not_fetched_in_time_is_never_fetched(tmp_path, m
         plugin.has_asked = True
         assert isinstance(await bench.route.send(batch(), bench), NotSent)
         assert await plugin.wait_order(0) is None
+        assert bench.route.trouble(bench.seen) == NOT_CALLED
 
 
 async def test_only_the_foreground_job_counts_and_a_reply_lasts_until_the_next_turn(tmp_path):
