@@ -80,7 +80,7 @@ def _describe(event: MessageEvent | PeerEvent) -> str:
 @limit_option(1000)
 @json_option
 def audit(limit: int, as_json: bool) -> None:
-    """Show who sent what to whom, how large, by which path and with what outcome. Never a body.
+    """Show who sent what to whom, how large, by which route and with what outcome. Never a body.
 
     \b
     Example:
@@ -89,6 +89,6 @@ def audit(limit: int, as_json: bool) -> None:
     found = caller().call(audit_trail, limit=limit)
     if as_json:
         return say_json(found)
-    fields = ("message_id", "sender", "to", "size", "path", "outcome", "detail")
+    fields = ("message_id", "sender", "to", "size", "route", "path", "outcome", "detail")
     rows = [(durations.moment(event["at"]), *(event.get(field) or "" for field in fields)) for event in found]
-    return say_table([("TIME", "MESSAGE", "FROM", "TO", "BYTES", "PATH", "OUTCOME", "DETAIL"), *rows])
+    return say_table([("TIME", "MESSAGE", "FROM", "TO", "BYTES", "ROUTE", "PATH", "OUTCOME", "DETAIL"), *rows])

@@ -22,7 +22,7 @@ def claim(
         text, files = compose(store)
         inline = "typed" if route == "typed" else "whole"
         claimed = [
-            mail.advance(store, message, "claimed", why, path="staged" if file else inline, file=file)
+            mail.advance(store, message, "claimed", why, route=route, path="staged" if file else inline, file=file)
             for message, file in zip(messages, files, strict=True)
         ]
     return Batch(claimed, text)
@@ -39,7 +39,7 @@ def settle(store: Store, /, messages: Sequence[Message], status: Status, reason:
             if message.status == status:
                 mail.change(store, message, "held", reason, reason=reason)
             elif status == "queued":
-                mail.advance(store, message, status, reason, path=None, file=None)
+                mail.advance(store, message, status, reason, route=None, path=None, file=None)
             elif status in mail.NEXT_STATUSES:
                 mail.advance(store, message, status, reason)
             else:

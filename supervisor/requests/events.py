@@ -1,7 +1,7 @@
 """`rsup events` and `rsup audit`."""
 
 from collections.abc import Iterator
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from rsup.supervisor.messages import roll, upkeep, watch
 from rsup.supervisor.requests.context import Context
@@ -16,6 +16,7 @@ class AuditEntry(TypedDict):
     sender: str | None
     to: str
     size: int | None
+    route: NotRequired[str | None]
     path: str | None
     file: str | None
     outcome: str
@@ -66,6 +67,7 @@ def _about_message(event: Event) -> AuditEntry:
         sender=event.sender,
         to=event.peer,
         size=event.size,
+        route=event.route,
         path=event.path,
         file=event.file,
         outcome=event.what,

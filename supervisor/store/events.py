@@ -15,6 +15,7 @@ class Event(NamedTuple):
     message_id: str | None
     sender: str | None
     size: int | None
+    route: str | None
     path: str | None
     file: str | None
     peer_id: str | None  # whose state changed, since names repeat; the first release's supervisors leave it out

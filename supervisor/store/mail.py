@@ -73,7 +73,8 @@ class Message(NamedTuple):
     reader: str | None = None  # the watcher's token of the `rsup inbox` that claimed it
     announced: bool = False  # its recipient was told to fetch it
     noticed: bool = False  # its sender was told that it is still queued
-    path: Literal["typed", "staged", "inbox"] | None = None
+    route: str | None = None
+    path: Literal["typed", "whole", "staged", "inbox"] | None = None
     file: str | None = None
     reason: str = ""
     crossing: Literal["offered", "arrived", "settled"] | None = None  # how far it has got, towards another machine
@@ -252,6 +253,6 @@ def _restored(message: Message) -> Message:
 
 
 def _announce(store: Store, message: Message, what: str, detail: str) -> None:
-    facts = {"sender": message.sender, "size": message.size, "path": message.path, "file": message.file}
+    facts = {name: getattr(message, name) for name in ("sender", "size", "route", "path", "file")}
     events.record(store, message.recipient, what, detail, message_id=message.id, **facts)
     store.ring(message.recipient_id)

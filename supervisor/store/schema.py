@@ -81,6 +81,8 @@ MIGRATIONS = (
     ALTER TABLE peers ADD COLUMN successor TEXT;
     ALTER TABLE events ADD COLUMN peer_id TEXT;
     ALTER TABLE messages ADD COLUMN report BOOLEAN NOT NULL DEFAULT 0;
+    ALTER TABLE events ADD COLUMN route TEXT;
+    ALTER TABLE messages ADD COLUMN route TEXT;
     CREATE TABLE approvals (team TEXT NOT NULL, agent TEXT NOT NULL, commands JSON NOT NULL, PRIMARY KEY (team, agent));
 
     CREATE TABLE machine (id TEXT NOT NULL);

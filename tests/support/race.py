@@ -64,6 +64,10 @@ class Race:
         for send in sends:
             send.result()
 
+    def is_settled(self) -> bool:
+        with self.team.store() as store:
+            return not any(message.kind == "message" for message in mail.all_open(store))
+
     def typed_twice(self, message_id: str, token: str) -> bool:
         """An agent repeats an unanswered prompt in its next request, but only a second Enter puts two in one."""
         if self.kind == "standin":
@@ -85,7 +89,7 @@ class Race:
             by_file = str(staged) in heard
             token, wanted = (str(staged), str(staged)) if by_file else (text.split()[0], f"[user] {text}")
             copies, urgent = heard.count(token), record.mode != "parked"
-            self.counts.update(["messages", record.mode, record.status])
+            self.counts.update(["messages", record.mode, record.status, f"by {record.route}"])
             if copies > 1 and not self.typed_twice(record.id, token):
                 copies = 1
                 self.counts["sent again by the agent, after an error"] += 1
@@ -121,6 +125,8 @@ def run(team: Team, kind: str, messages: int, seed: int, route: str = "auto", di
     agent = team.start() if kind == "standin" else team.start_real(kind, modern=bool(seed % 2))
     race = Race(team, agent, kind, seed, route)
     user = User(race)
+    race.send("<first> is slow for some agents.")
+    agent.wait(lambda: agent.prompts() and race.is_settled())
     thread = threading.Thread(target=user.work, daemon=True)
     thread.start()
     race.send_all(messages, dialogs)
@@ -128,7 +134,7 @@ def run(team: Team, kind: str, messages: int, seed: int, route: str = "auto", di
     thread.join()
     user.tidy()
     race.send("<last> {say done}")  # OpenCode keeps what was queued at an Esc until the next prompt
-    if not user.soon(lambda: user.heard("<last>"), 60):
+    if not user.soon(lambda: user.heard("<last>") and race.is_settled(), 60):
         race.fault("stuck", agent.describe()[:6000])
     race.judge()
     if faults := team.faults():
