@@ -25,6 +25,7 @@ class Profile(NamedTuple):
     commands: tuple[str, ...]  # the names that its program goes by; the first starts it
     packages: tuple[str, ...] = ()  # folders that hold its program when an interpreter runs it
     tested_versions: tuple[str, ...] = ()
+    yields: bool = False  # a whole profile of the user's replaces this one, and is not laid over it
     screen: Screen | None = None
     typing: Typing = Typing()
     keys: Bindings = Bindings()
@@ -50,7 +51,8 @@ def load(kind: str) -> Profile:
         raise schema.ConfigError(f"no profile for `{kind}`; there are: {known}")
     table: schema.Table = {}
     for path in files:
-        table = schema.overlay(table, schema.parse(_read(path), path))
+        own = schema.parse(_read(path), path)
+        table = own if table.get("yields") and {"prefix", "commands"} <= own.keys() else schema.overlay(table, own)
     loaded = schema.build(Profile, table | {"kind": kind}, files[-1])
     if not loaded.commands:
         raise schema.ConfigError(f"{files[-1]}: `commands` must name at least one program")

@@ -43,7 +43,7 @@ class Subject:
         env = {**os.environ, "RSUP_DB": str(self._roster.store)}
         done = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         if done.returncode:
-            raise Broken(f"`rsup {words[0]}` failed: {(done.stderr or done.stdout).strip()}")
+            raise Broken(f"`rsup {words[0]}` failed: {(done.stderr or done.stdout).strip().removeprefix('rsup: ')}")
         return done.stdout
 
     def json(self, command: str, *words: str) -> Any:
