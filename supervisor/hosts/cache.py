@@ -6,7 +6,8 @@ from collections.abc import Collection
 
 from rsup.config.states import State
 from rsup.supervisor.hosts.records import MOST_PEERS, Listing, Malformed
-from rsup.supervisor.store import events, hosts, peers
+from rsup.supervisor.messages import succession
+from rsup.supervisor.store import events, hosts, peers, threads
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.hosts import Host
 from rsup.supervisor.store.peers import Peer
@@ -55,9 +56,16 @@ def keep(store: Store, host: Host, listing: Listing) -> None:
         attended_at=max(peer.attended_at, now - listing.attended_ago),
         ended_at=since if listing.state is State.EXITED else None,
         listing={**listing._asdict(), "since": since},
+        successor=None,  # which also keeps a host from making a ring of successors
     )
+    for old_id in {hosts.row_id(host.name, own_id) for own_id in listing.predecessors} - {peer.id}:
+        if (old := peers.find(store, old_id)) and old.successor != peer.id:
+            peers.update(store, old.id, successor=peer.id)
+            threads.hand_over(store, old.id, peer.id)
     if listing.role != "user" and listing.state != (peer.listing or {}).get("state"):
         events.record(store, name, listing.state.value, peer_id=peer.id)
+        if listing.state is State.EXITED:
+            succession.tell_watchers(store, peer._replace(name=name))
 
 
 def _channel(host: Host, channel: str) -> str:

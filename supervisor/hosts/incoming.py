@@ -123,7 +123,7 @@ class Incoming:
         )
 
     def _recipient(self, peer_id: str) -> Peer:
-        peer = peers.find(self._store, peer_id)
+        peer = peers.current(self._store, peer_id)
         if not peer or (peer.role != "user" and not peers.names_of(self._store, peer.id)):
             raise RsupError("its recipient is gone, and its name is free or has passed to another")
         return peer

@@ -15,7 +15,7 @@ from rsup.supervisor.hosts.outgoing import Outgoing
 from rsup.supervisor.hosts.records import Beat, Deferred, Done, Follow, Listed, Listing, Mail, Malformed, News, Record
 from rsup.supervisor.hosts.stream import Stream
 from rsup.supervisor.messages import links, watch
-from rsup.supervisor.store import bells, events, locks
+from rsup.supervisor.store import bells, events, locks, peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.hosts import Host
 
@@ -147,7 +147,7 @@ class _Link:
         happened = events.after(self._store, self._seen)
         self._seen = happened[-1].seq if happened else self._seen
         # States are read before statuses and sent after them, so a message never seems to wait for its own turn.
-        changes = self._listings.changes({event.peer for event in happened}, everyone=beat)
+        changes = self._listings.changes({peers.bare(event.peer) for event in happened}, everyone=beat)
         self._incoming.notice(happened)
         while not self._stream.full and self._incoming.send_news():
             pass

@@ -59,6 +59,7 @@ class Listings:
             role=peer.role,
             lasted=here.since,
             aliases=tuple(name for name in peers.names_of(self._store, peer.id) if name != peer.name)[:MOST_PEERS],
+            predecessors=tuple(old.id for old in peers.predecessors(self._store, peer.id))[:MOST_PEERS],
             kind=peer.kind,
             channel=peer.channel,
             cwd=peer.cwd,

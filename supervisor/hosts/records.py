@@ -31,7 +31,9 @@ _ID = re.compile(r"user|(?:peer|msg|thr|turn)_[0-9a-f]{1,32}")
 _NAME = re.compile(r"[\w-]{1,64}")
 # A field with one of these names must match, because it becomes a key or a label. Any other text is only shown.
 PATTERNS = {
-    **dict.fromkeys(("id", "ids", "sender_id", "recipient_id", "thread", "members", "your_members", "turn"), _ID),
+    **dict.fromkeys(
+        ("id", "ids", "predecessors", "sender_id", "recipient_id", "thread", "members", "your_members", "turn"), _ID
+    ),
     **dict.fromkeys(("name", "aliases", "sender"), _NAME),
     **dict.fromkeys(("host", "your_host"), HOST_NAME),
     "machine": re.compile(r"[0-9a-f]{16}"),
@@ -77,6 +79,7 @@ class Listing(NamedTuple):
     lasted: float = 0.0
     attended_ago: float = 0.0
     aliases: tuple[str, ...] = ()
+    predecessors: tuple[str, ...] = ()  # the exited peers whose name it has taken over
     kind: str = ""
     channel: str = ""
     cwd: str = ""
@@ -86,6 +89,11 @@ class Listing(NamedTuple):
     title: str = ""
     detail: str = ""
     hold: str = ""
+    typing_hold: str = ""
+    steering_hold: str = ""
+    keyless: bool = False
+    route: str | None = None
+    route_reason: str = ""
     fault: str = ""
     draft: bool = False
     attached: bool = False

@@ -40,10 +40,19 @@ def shifted(value: Any, seconds: float) -> Any:
 
 
 def under(host: str, value: Any) -> Any:
-    """With every peer's name as an address on `host`. An answer that is one text is a screen, and keeps only SGR."""
+    """With every peer's name as an address on `host`."""
+    return _mapped(value, NAMES, lambda name: f"{host}:{name}")
+
+
+def harmless(value: Any) -> Any:
+    """With no control in any text but line breaks and colours, since a screen is printed as it comes."""
+    if isinstance(value, list):
+        return [harmless(item) for item in value]
+    if isinstance(value, dict):
+        return {key: harmless(item) for key, item in value.items()}
     if isinstance(value, str):
         return "".join(part if SGR.fullmatch(part) else printable(part, keep_lines=True) for part in SGR.split(value))
-    return _mapped(value, NAMES, lambda name: f"{host}:{name}")
+    return value
 
 
 def _mapped(value: Any, keys: tuple[str, ...], change: Callable[[Any], Any]) -> Any:

@@ -87,7 +87,10 @@ def named(store: Store, caller: Peer, name: str, lane: str = "", channel: str | 
     holders = [roll.checked(store, peer)._replace(name=name) for peer in peers.holders(store, name)]
     if ":" not in name:  # a team's members on other machines need no host's name
         mates = [peer for peer in peers.far(store) if peer.is_in(lane or channel or caller.channel)]
-        holders += [peer for peer in mates if f"{peer.host}:{name}" in peer.far_names]
+        mates = [peer for peer in mates if f"{peer.host}:{name}" in peer.far_names]
+        if any(peer.ended_at is None for peer in mates):  # a member may have moved there
+            holders = [peer for peer in holders if peer.ended_at is None]
+        holders += mates
     if lane:
         choices = [[peer for peer in holders if peer.is_in(lane) or peer.is_in(f"{peer.host}:{lane}")]]
     elif channel:

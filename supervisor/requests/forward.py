@@ -65,7 +65,7 @@ def stream(context: Context, name: str, request: Callable[..., Any], arguments: 
 def _checked(record: object, kind: Any) -> Any:
     try:
         if isinstance(record, Item) and translate.conforms(kind, item := json.loads(record.body)):
-            return translate.shifted(item, 0)  # fails here if it is nested too deeply to be walked
+            return translate.harmless(item)
     except (ValueError, OverflowError, RecursionError):
         pass
     raise Malformed("its answer is not of the expected form; upgrade rsup on both machines")

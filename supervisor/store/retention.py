@@ -48,7 +48,7 @@ def delete_history(store: Store, before: float) -> None:
 
 def _delete_peers(store: Store, before: float) -> None:
     """A row that something still refers to stays, but without its command line, which may hold a first prompt."""
-    gone = "role IN ('agent', 'registered') AND ended_at < ? AND id NOT IN (SELECT peer_id FROM names)"
+    gone = "role != 'user' AND ended_at < ? AND id NOT IN (SELECT peer_id FROM names) AND listing IS NULL"
     store.run(f"UPDATE peers SET command = NULL WHERE {gone} AND command IS NOT NULL", before)
     store.run(f"DELETE FROM members WHERE peer_id IN (SELECT id FROM peers WHERE {gone})", before)
     unused = (

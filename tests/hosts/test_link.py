@@ -13,7 +13,7 @@ from rsup.supervisor.errors import TooSlow
 from rsup.supervisor.hosts import link, records
 from rsup.supervisor.hosts.records import Ask, Beat, Deferred, Follow, Listed, Listing, Mail, Malformed, News
 from rsup.supervisor.hosts.stream import Stream
-from rsup.supervisor.messages import links
+from rsup.supervisor.messages import links, survey
 from rsup.supervisor.store import hosts, mail, peers, threads
 
 PEERS = [Listing("user", "user", "user", "unknown"), Listing("peer_1", "cx1", "agent", "idle", kind="codex")]
@@ -140,6 +140,17 @@ def test_removing_a_host_loses_no_mail_in_silence(office, box):
     assert "no host is named box" in office.refused(1, "message", "box:cx1", "three")
 
 
+def test_mail_and_conditions_follow_a_successor_on_either_machine(office, box):
+    asker, old = office.agent("cc2"), office.agent("cc1")
+    old.exit()
+    heir = office.agent("cc1")
+    held = asker.send("cc1", "--after", "box:cx1", "then")
+    box.says(offer(1, old.id), PEERS[1]._replace(state="exited"))
+    assert heir.read() == "[#box:cx1] text 1" and "held for box:cx1, which has exited" in asker.read()
+    box.says(PEERS[1]._replace(id="peer_2", predecessors=("peer_1",)), Listed(("user", "peer_2")))
+    assert [peer.id for peer in survey.watched_peers(office.store, [office.record(held)]).values()] == ["box:peer_2"]
+
+
 def test_a_link_that_falls_silent_is_given_up(office, box, monkeypatch):
     monkeypatch.setattr(link, "LONGEST_SILENCE", 0)
     ours, theirs = socket.socketpair()
@@ -171,7 +182,7 @@ def test_no_run_of_well_formed_records_harms_this_machine(office, box):
     ids = st.sampled_from([local, *sent, "msg_1", "msg_2", "user", "peer_1", "thr_1", "turn_1", agent.id])
     names, maybe = st.sampled_from(["user", "cc1", "cx1", "rsup", "all"]), st.none() | ids
     mails = st.builds(Mail, ids, st.integers(0, 2), ids, names, ids, thread=maybe, by_user=st.booleans())
-    listings = st.builds(Listing, ids, names)
+    listings = st.builds(Listing, ids, names, predecessors=st.tuples(ids))
     news = st.builds(News, ids, turn=maybe, outcome=..., setback=...)
     others = st.builds(Follow, ids) | st.builds(Deferred, ids) | st.builds(Listed, st.tuples(ids))
     before = office.record(local), agent.peer, peers.names(office.store)
@@ -184,6 +195,7 @@ def test_no_run_of_well_formed_records_harms_this_machine(office, box):
         assert (office.record(local), agent.peer, peers.names(office.store)) == before
         for message in mail.select(office.store, "kind = 'message' AND id NOT IN (?, ?, ?, ?)", local, *sent):
             assert message.sender.startswith("box:") and not message.by_user
+        assert all(peers.current(office.store, peer.id) for peer in peers.far(office.store))  # and this ends
         office.ok("peers")
 
     holds()

@@ -107,7 +107,7 @@ def test_deep_nesting_is_refused_and_what_a_later_version_adds_is_ignored():
 
 
 def test_a_far_screen_keeps_its_colours_and_no_other_sequence():
-    screen = translate.under("box", "\x1b[1;31mred\x1b[m\n\x1b]52;c;eA==\x07\x1b[2J")
+    screen = translate.harmless("\x1b[1;31mred\x1b[m\n\x1b]52;c;eA==\x07\x1b[2J")
     assert screen.startswith("\x1b[1;31mred\x1b[m\n") and screen.count("\x1b") == 2 and "\x07" not in screen
 
 
