@@ -1,15 +1,29 @@
 """What `rsup run --host`, `attach` and `resume` do for an agent on another machine: run the same command there."""
 
 import os
+import subprocess
+import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from rsup.supervisor.cli.common import caller, say, say_json
+from rsup.supervisor.errors import RsupError
 from rsup.supervisor.hosts import ssh
 from rsup.supervisor.messages import address
 from rsup.supervisor.requests import command, forward
 from rsup.supervisor.requests.peers import list_peers
 from rsup.supervisor.store.peers import Peer
+from rsup.vt import modes
+
+# Left by mode 1047, the alternate screen moves no cursor, whether or not it was in use.
+ANY_MODES = modes.Modes(
+    private=modes.SWITCHES - modes.ON_BY_DEFAULT - {modes.ORIGIN},
+    alternate_mode=1047,
+    application_keypad=True,
+    modify_other_keys=2,
+    main_keyboard=(1,),
+    alternate_keyboard=(1,),
+)
 
 
 def run(host: str, words: Sequence[str], detach: bool, as_json: bool) -> None:
@@ -37,5 +51,8 @@ def attach(peer: Peer) -> NoReturn:
     assert peer.host
     with caller().acting("link") as context:
         host = forward.dialled(context.store, peer.host)
-    argv = ssh.at_terminal(host, ["attach", address.own_address(peer)])
-    os.execvp(argv[0], argv)
+    status = subprocess.call(ssh.at_terminal(host, ["attach", "--via", host.name, address.own_address(peer)]))
+    if status == ssh.FAILED or status < 0:
+        os.write(1, ANY_MODES.undo())  # the far rsup can no longer say what the agent left on
+        raise RsupError(f"the connection to {host.name} failed. {peer.name} runs on; `rsup attach {peer.name}` returns")
+    sys.exit(status)

@@ -126,7 +126,8 @@ def run(
 
 @click.command()
 @name_argument
-def attach(name: str) -> None:
+@click.option("--via", hidden=True, help="The name of this machine on the one from which the user has come.")
+def attach(name: str, via: str | None) -> None:
     """Bring an agent up in this terminal.
 
     After the prefix key, Ctrl-\\ by default: d detaches, n and p go to the next and previous agent, a goes to one
@@ -149,7 +150,7 @@ def attach(name: str) -> None:
         address.require_running(peer)
         far.attach(peer)
     roster = caller().roster
-    _sit(roster, *_connect(name))
+    _sit(roster, *_connect(name), via)
 
 
 def at_terminal() -> bool:
@@ -203,7 +204,7 @@ def _connect(name: str) -> tuple[socket.socket, bytes]:
     return connection, bytes(reader.rest)
 
 
-def _sit(roster: Roster, connection: socket.socket, received: bytes) -> NoReturn:
+def _sit(roster: Roster, connection: socket.socket, received: bytes, via: str | None = None) -> NoReturn:
     """Relay, from one agent to the next as the user switches, and end as the last of them says."""
     while (goodbye := relay.relay(connection, received)) and goodbye.get("switch"):
         connection, received = _connect(goodbye["switch"])
@@ -215,7 +216,8 @@ def _sit(roster: Roster, connection: socket.socket, received: bytes) -> NoReturn
         raise RsupError("the supervisor died, and the agent with it; `rsup resume` starts it again")
     if "status" not in goodbye:
         remember_terminal(roster)
-        say(f"[{goodbye['note']}]", err=True)
+        note = goodbye["note"].replace("rsup attach ", f"rsup attach {via}:") if via else goodbye["note"]
+        say(f"[{note}]", err=True)
     elif goodbye["status"] < 0:
         import resource
 

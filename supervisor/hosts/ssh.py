@@ -16,6 +16,7 @@ from rsup.vt.text import printable
 
 HELLO_PATIENCE = 30.0
 EXIT_PATIENCE = 0.5
+FAILED = 255  # the exit status of ssh itself
 USAGE_ERROR, NOT_FOUND = 2, 127  # the exit statuses of an rsup with no `link`, and of a shell with no rsup
 # A config that was written for logging in may run a command, or forward ports that a login already holds.
 ALWAYS = ("-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes", "-o", "ConnectTimeout=10")

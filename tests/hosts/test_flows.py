@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import storm
 from tests.support.machines import NO_ROUTE, SSH, SSHD, Machines, kill
-from tests.support.team import RSUP, STANDIN, StandIn, ended, until
+from tests.support.team import RSUP, STANDIN, StandIn, ended, replayed, until
 
 pytestmark = pytest.mark.skipif(not (SSH and SSHD), reason="needs OpenSSH's ssh and sshd")
 
@@ -105,6 +105,11 @@ def test_a_far_agent_is_started_addressed_answered_attached_and_stopped(machines
     terminal.wait(r"typed from afar(?s:.*)q quit")
     terminal.type("q")
     assert ended(terminal) == (0, None)
+    terminal = laptop.terminal(RSUP, "attach", "box:st1")
+    terminal.wait("typed from afar")
+    assert replayed(terminal).modes.bracketed_paste
+    kill(machines.connections(box))
+    assert ended(terminal) == (1, None) and not replayed(terminal).modes.bracketed_paste
     assert laptop.ok("stop", "box:st1") == "box:st1 stopped\n" and far.status().state == "exited"
 
 
