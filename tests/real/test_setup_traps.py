@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -76,7 +77,8 @@ def test_a_subagent_whose_view_is_open_gets_no_mail(team, kind, route):
         agent.wait(lambda: team.record(sent).status != "queued" or "subagent" in team.ok("message", "show", sent))
     press(agent, back)
     team.wait_status(sent, "delivered")
-    turns = agent.wait(lambda: [text for text in map(json.dumps, agent.model.requests) if "for the main one" in text])
+    has_it = re.compile(f"for the main one|{sent}").search  # Codex's queue gives only the staged file's path
+    turns = agent.wait(lambda: list(filter(has_it, map(json.dumps, agent.model.requests))))
     assert all("delegate" in text for text in turns)
 
 
