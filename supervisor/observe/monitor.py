@@ -111,6 +111,8 @@ class Monitor:
         self._keys, self._unseen = self._keys.after(effect, now), draft.after_key(self.seen, effect, now)
         if effect is Effect.SUBMIT:
             self._output.urgent.set()  # a turn that has just ended must be seen before the next begins
+        if self.rebound and self.rebound.hold:  # the user may be back from mending their bindings
+            self._reread_keys()
 
     def note_keys_waiting(self, waiting: bool) -> None:
         self._keys = self._keys._replace(waiting=waiting)
@@ -134,10 +136,8 @@ class Monitor:
             self._read(SLICE)
 
     def note_mail(self, waits: bool) -> None:
-        if waits and (before := self.rebound):
-            self._program.read_keys()
-            if self.rebound != before:
-                self._output.dirty.set()
+        if waits:
+            self._reread_keys()
         if self._output.mail_waits != waits:
             self._output.mail_waits = waits
             self.changed.fire()
@@ -156,6 +156,12 @@ class Monitor:
             if not self._closely:
                 in_turn = self._reading.state is State.WORKING and (self._view.report or not output.mail_waits)
                 await output.urgent.wait(PAUSE_IN_TURN if in_turn else PAUSE)
+
+    def _reread_keys(self) -> None:
+        if before := self.rebound:
+            self._program.read_keys()
+            if self.rebound != before:
+                self._output.dirty.set()
 
     async def _wait_for_output(self) -> None:
         """An agent that has no way to show that it is ready is so once its composer has stood for a while."""
