@@ -161,6 +161,7 @@ class Monitor:
         if before := self.rebound:
             self._program.read_keys()
             if self.rebound != before:
+                self._program.returned_at = trio.current_time()  # as after an editor: the agent reloads a moment later
                 self._output.dirty.set()
 
     async def _wait_for_output(self) -> None:
