@@ -4,9 +4,7 @@ Enter is written only in the same instant as a look that finds the composer hold
 only while the user's keys are still held.
 """
 
-import re
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import trio
 
@@ -15,9 +13,9 @@ from rsup.supervisor import steady, steps
 from rsup.supervisor.delivery import holds
 from rsup.supervisor.delivery.composer import BLIND_DELAY, DRAW_PATIENCE, REAPPEAR_TIME, Composer
 from rsup.supervisor.delivery.erase import take_back
+from rsup.supervisor.delivery.job import Enter, Job, empty_rows, has_line_break, is_barred, is_taken, job_for, shows
 from rsup.supervisor.delivery.receipt import Receipts
 from rsup.supervisor.delivery.route import (
-    IN_A_TURN,
     Batch,
     Handover,
     NotSent,
@@ -27,14 +25,13 @@ from rsup.supervisor.delivery.route import (
     Taken,
     Unknown,
 )
-from rsup.supervisor.delivery.submit_key import submit_key, wants_own_key, why_not_own_key
+from rsup.supervisor.delivery.submit_key import submit_key, why_not_own_key
 from rsup.supervisor.messages import compose
 from rsup.supervisor.messages.gate import Obstacle
 from rsup.supervisor.messages.line import pastes
 from rsup.supervisor.observe.draft import has_draft
 from rsup.supervisor.observe.program import Program
 from rsup.supervisor.observe.snapshot import Snapshot
-from rsup.supervisor.state import composer as reading
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
 from rsup.supervisor.turns.progress import is_running
@@ -46,25 +43,7 @@ TAKE_PATIENCE = 10.0
 RECORD_PATIENCE = 5.0  # at rest, for the transcript to have what the screen showed to be taken
 MOST_ENTERS = 3
 BACKSPACE = b"\x7f"
-NO_COMPOSER = (State.PROMPT, State.UNKNOWN)
-OPENS_POPUP = re.compile(r"(?<!\S)[@$]\S*\Z")  # Enter would pick a completion; a space closes the list
-LONE_COMMAND = re.compile(r"/\S+")  # its list takes Enter, and no other key
 LEFT_FOR_USER = "it was left in the composer, for the user to send or delete"
-
-
-class Job(NamedTuple):
-    text: str
-    states: Collection[State]  # in which it may be typed
-    raw: bool = False  # a command, which may open a popup or change the composer's mode
-    blind: bool = False  # --force, where there is no composer to look at
-
-
-class Enter(NamedTuple):
-    """How things stood when Enter, or the steering key, was pressed."""
-
-    at: float  # taken before the key, so that the agent cannot have recorded the prompt earlier
-    seen: Snapshot
-    steered: bool
 
 
 class TypedRoute:
@@ -82,7 +61,7 @@ class TypedRoute:
         return f"Enter could answer a dialog, and {why_not_own_key(seen, is_bound)}"
 
     def obstacle(self, batch: Batch, seen: Snapshot) -> Obstacle | None:
-        job, now = _job(batch, seen), trio.current_time()
+        job, now = job_for(batch, seen), trio.current_time()
         if seen.state not in job.states:
             return Obstacle(f"the state became {seen.state}")
         if not job.blind and (trouble := self.trouble(seen) or self.steering_trouble(seen)):
@@ -97,7 +76,7 @@ class TypedRoute:
         async with self._composer.taken() as seen:
             if obstacle := self.obstacle(batch, seen):
                 return NotSent(obstacle.reason)
-            job, enter, committed = _job(batch, seen), None, None
+            job, enter, committed = job_for(batch, seen), None, None
             try:
                 with self._composer.keys.unless_keys_wait() as hurry:
                     if await self._paste(job):
@@ -167,8 +146,10 @@ class TypedRoute:
             if job.blind:
                 await trio.sleep(BLIND_DELAY)
                 continue
-            await composer.until(lambda seen: self._shows(job, seen) or self._is_barred(job, seen), DRAW_PATIENCE)
-            if not self._shows(job, composer.seen):
+            await composer.until(
+                lambda seen: shows(composer, job, seen) or is_barred(composer, job, seen), DRAW_PATIENCE
+            )
+            if not shows(composer, job, composer.seen):
                 return False
         await trio.sleep(max(rules.enter_delay, BLIND_DELAY if job.raw else 0))
         return True
@@ -178,13 +159,13 @@ class TypedRoute:
         is_bound = self._is_bound(composer.seen)  # before the look
         while composer.keys.held:
             seen = composer.monitor.look()
-            if self._shows(job, seen) and composer.is_drained:
+            if shows(composer, job, seen) and composer.is_drained:
                 if not (key := submit_key(seen, is_bound)):
                     return None
                 enter = Enter(steady.now(), seen, steered=is_running(seen) and key != seen.typing.submit)
                 composer.write(key.encode())
                 return enter
-            if self._is_barred(job, seen) or trio.current_time() > deadline:
+            if is_barred(composer, job, seen) or trio.current_time() > deadline:
                 break
             with trio.move_on_at(deadline):
                 await composer.monitor.changed.wait()
@@ -211,11 +192,12 @@ class TypedRoute:
         composer = self._composer
 
         def taken(seen: Snapshot) -> bool:
-            return self._is_taken(job, enter, seen)
+            return is_taken(composer, job, enter, seen)
 
         for _ in range(MOST_ENTERS):
             await composer.until(
-                lambda seen: taken(seen) or composer.has_left(seen) or self._has_line_break(enter, seen), ENTER_PATIENCE
+                lambda seen: taken(seen) or composer.has_left(seen) or has_line_break(composer, enter, seen),
+                ENTER_PATIENCE,
             )
             if taken(composer.seen) or not (again := await self._enter_again(job, enter)):
                 break
@@ -229,57 +211,19 @@ class TypedRoute:
             await composer.until(taken, REAPPEAR_TIME)
         return taken(composer.seen)
 
-    def _is_taken(self, job: Job, enter: Enter, seen: Snapshot) -> bool:
-        if enter.seen.state in RESTING and seen.starts != enter.seen.starts:
-            return True
-        if self._composer.has_left(seen):
-            return False
-        if job.blind:
-            return seen.received != enter.seen.received
-        if job.raw:
-            return not self._shows(job, seen) or seen.composer == ""
-        if not seen.knows_composer:  # a menu that nothing tells of may have swallowed it, so only a turn counts
-            return False
-        # Once the user has the keyboard, an empty composer may be their doing.
-        return seen.composer == "" and (self._composer.keys.held or seen.keys.typed_at == enter.seen.keys.typed_at)
-
-    def _has_line_break(self, enter: Enter, seen: Snapshot) -> bool:
-        """An overloaded agent may take Enter for the end of the paste. The empty row proves that nothing was sent."""
-        added = _empty_rows(seen) > _empty_rows(enter.seen)
-        return added and seen.starts == enter.seen.starts and self._composer.holds_typed(seen)
-
     async def _enter_again(self, job: Job, enter: Enter) -> Enter | None:
         """Only after a line break, or a steering key that came when the turn had just ended."""
         composer, seen = self._composer, self._composer.seen
         if not composer.keys.held:
             return None
-        if self._has_line_break(enter, seen):
+        if has_line_break(composer, enter, seen):
             composer.write(BACKSPACE)
-        elif not (enter.steered and seen.state in RESTING and self._shows(job, seen)):
+        elif not (enter.steered and seen.state in RESTING and shows(composer, job, seen)):
             return None
-        if not await composer.until(lambda seen: _empty_rows(seen) <= _empty_rows(enter.seen), DRAW_PATIENCE):
+        if not await composer.until(lambda seen: empty_rows(seen) <= empty_rows(enter.seen), DRAW_PATIENCE):
             return None
         await trio.sleep(2 * max(seen.typing.enter_delay, BLIND_DELAY))
         return await self._press_enter(job)
-
-    def _shows(self, job: Job, seen: Snapshot) -> bool:
-        if self._composer.has_left(seen) or seen.lagging:
-            return False
-        if job.blind:
-            return seen.state in job.states
-        if seen.reading.hold:
-            return False
-        if job.raw and seen.knows_composer:
-            return bool(seen.composer) and seen.state in (*job.states, State.SHELL)
-        last_line = self._composer.typed.rpartition("\n")[2]
-        return seen.state in job.states and reading.holds(seen.view, seen.profile, last_line)
-
-    def _is_barred(self, job: Job, seen: Snapshot) -> bool:
-        """A half-drawn screen may read as unknown, so that is no reason to give up."""
-        passing = (*job.states, State.UNKNOWN, *([State.SHELL] if job.raw else []))
-        if self._composer.has_left(seen) or (seen.reading.hold and not job.blind):
-            return True
-        return seen.state not in passing and not seen.by_events
 
 
 def screen_trouble(seen: Snapshot) -> str:
@@ -287,17 +231,3 @@ def screen_trouble(seen: Snapshot) -> str:
     if seen.by_events and not seen.reading.hold and seen.state is not State.PROMPT:
         return "rsup cannot read the screen, and so does not type"
     return seen.reading.hold
-
-
-def _job(batch: Batch, seen: Snapshot) -> Job:
-    blind = batch.first.force and seen.state in NO_COMPOSER
-    states = [*RESTING, *(() if batch.first.mode == "parked" else IN_A_TURN), *(NO_COMPOSER if blind else ())]
-    opens_popup = OPENS_POPUP.search(batch.text) or (wants_own_key(seen) and LONE_COMMAND.fullmatch(batch.text))
-    closing_space = " " if batch.raw and opens_popup else ""
-    return Job(batch.text + closing_space, states, batch.raw, blind)
-
-
-def _empty_rows(seen: Snapshot) -> int:
-    """At the composer's end. Text that the agent wraps wrongly can leave one there before any Enter."""
-    text = seen.composer or ""
-    return len(text) - len(text.rstrip("\n"))

@@ -133,6 +133,7 @@ def run(team: Team, kind: str, messages: int, seed: int, route: str = "auto", di
     race.over.set()
     thread.join()
     user.tidy()
+    user.soon(race.is_settled, 60)  # or the last one could go into a backlog's file
     race.send("<last> {say done}")  # OpenCode keeps what was queued at an Esc until the next prompt
     if not user.soon(lambda: user.heard("<last>") and race.is_settled(), 60):
         race.fault("stuck", agent.describe()[:6000])
