@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import trio
 
-from rsup.supervisor.messages import gate, presence, survey, watch
+from rsup.supervisor.messages import gate, survey, watch
 from rsup.supervisor.runtime.async_store import AsyncStore
 from rsup.supervisor.runtime.faults import Faults
 from rsup.supervisor.runtime.passes import Passes, pause_until
@@ -57,7 +57,7 @@ class Conditions:
 def _release(store: Store, peer_id: str) -> tuple[list[Peer], float | None]:
     """Returns the peers to watch, and when time alone may next make a condition hold."""
     store.wait_for_writer()
-    me = peers.get(store, peer_id)
-    world = survey.world_of(store, me, presence.absent(me))
-    survey.release(store, world)
+    world = survey.world_of_held(store, peers.get(store, peer_id))
+    if any(gate.is_ready(message, world) for message in world.queue):
+        survey.release(store, survey.world_of(store, world.recipient, world.presence))
     return list(survey.watched_peers(store, world.queue).values()), gate.next_change(world)

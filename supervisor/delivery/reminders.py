@@ -32,10 +32,10 @@ async def tell_of_draft(me: OwnPeer, patience: float, scheduler: Scheduler, moni
         return has_draft(monitor.seen, trio.current_time())
 
     def holds_mail_up() -> bool:
-        return bool(scheduler.due) and monitor.seen.state in RESTING and drafting()
+        return scheduler.due and monitor.seen.state in RESTING and drafting()
 
     while True:
         await scheduler.changed.until(holds_mail_up)
         if not await scheduler.changed.until(lambda: not holds_mail_up(), patience):
-            output.notify(f"{scheduler.due} message(s) for {me.name} will go in once your draft is sent or cleared")
+            output.notify(f"mail for {me.name} will go in once your draft is sent or cleared")
             await scheduler.changed.until(lambda: not drafting())

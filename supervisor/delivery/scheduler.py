@@ -19,11 +19,12 @@ from rsup.supervisor.runtime.faults import RETRY, Faults
 from rsup.supervisor.runtime.own_peer import OwnPeer
 from rsup.supervisor.runtime.passes import Passes, pause_until
 from rsup.supervisor.runtime.signals import Pulse
-from rsup.supervisor.store import mail, peers
+from rsup.supervisor.store import lanes, peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
 from rsup.supervisor.store.peers import Peer
 
+FIRST_LENGTH = 8  # messages of each lane
 RELEASE_PATIENCE = 0.3  # how long a sender's receipt waits for conditions that may hold already
 
 
@@ -38,8 +39,8 @@ class Scheduler:
         monitor: Monitor,
         faults: Faults,
     ) -> None:
-        self.due = 0  # how many messages wait for nothing but the agent
-        self.changed = Pulse(monitor.changed)  # that count, or the snapshot
+        self.due = False  # some message waits for nothing but the agent
+        self.changed = Pulse(monitor.changed)  # that, or the snapshot
         self._me, self._attempts, self._conditions, self._standing = me, attempts, conditions, standing
         self._store, self._monitor = store, monitor
         self._passes = Passes("delivering", faults, self._pass)
@@ -63,20 +64,19 @@ class Scheduler:
 
     async def _pass(self) -> float | None:
         self._has_mail = True
-        self._me.record, queue = await self._store.call(_read_queue, self._me.id)
-        # With no word of other peers, the gate holds what has conditions until they are recorded as met.
-        world = World(self._me.record, self._standing.presence(), queue, {}, time.time())
-        self._has_mail, self._has_held_mail = bool(queue), any(message.ready_at is None for message in queue)
+        world = await self._read_world()
+        queue = world.queue
+        self._has_mail = bool(queue)
         self._conditions.follow(self._has_held_mail)
-        self.due = sum(gate.is_ready(message, world) and not message.announced for message in queue)
-        self._monitor.note_mail(bool(self.due))
+        self.due = any(gate.is_ready(message, world) and not message.announced for message in queue)
+        self._monitor.note_mail(self.due)
         self.changed.fire()
         pauses = [pause_until(gate.next_change(world), world.now)]
         if batch := gate.next_batch(world):
-            due, self.due = self.due, 0  # or rsup's own text would count as a draft that holds mail up
+            self.due = False  # or rsup's own text would count as a draft that holds mail up
             if await self._attempts.deliver(batch, world.recipient.notify):
                 return None
-            self.due = due
+            self.due = True
             pauses.append(RETRY)
         if any(message.reader for message in queue):  # an `rsup inbox` that dies with mail claimed rings no bell
             pauses.append(RETRY)
@@ -88,6 +88,16 @@ class Scheduler:
             pauses.append(rest_due_in)
         return min(pauses)
 
+    async def _read_world(self) -> World:
+        """With no more of the queue than can go in now, so that a long one costs no more than a short one."""
+        length = FIRST_LENGTH
+        while True:
+            self._me.record, queue, self._has_held_mail, now = await self._store.call(_read_front, self._me.id, length)
+            world = World(self._me.record, self._standing.presence(), queue, {}, now)
+            if len(gate.next_batch(world)) < length:
+                return world
+            length *= 8
+
     async def _wake_on_change(self) -> None:
         before: object = None
         while True:
@@ -98,7 +108,11 @@ class Scheduler:
             before = now
 
 
-def _read_queue(store: Store, peer_id: str) -> tuple[Peer, list[Message]]:
+def _read_front(store: Store, peer_id: str, length: int) -> tuple[Peer, list[Message], bool, float]:
+    """The peer, the front of its queue, whether any of its mail has conditions, and the time of this look."""
     store.wait_for_writer()
     upkeep.free_abandoned(store, peer_id)
-    return peers.get(store, peer_id), mail.queue(store, peer_id)
+    now = time.time()
+    # Held mail first: what is released between the two looks is then in one of them.
+    has_held = lanes.has_held(store, peer_id)
+    return peers.get(store, peer_id), lanes.front(store, peer_id, now, length), has_held, now

@@ -30,8 +30,7 @@ def is_awaited(store: Store, message: Message) -> bool:
 
 def is_unread(store: Store, message: Message, topic: str) -> bool:
     """Whether such a notice about the message still waits for its sender."""
-    waiting = mail.queue(store, _author(store, message).id)
-    return any((notice.about, notice.reason) == (message.id, topic) for notice in waiting)
+    return any(notice.reason == topic for notice in mail.open_about(store, message.id))
 
 
 def _author(store: Store, message: Message) -> Peer:
@@ -59,8 +58,8 @@ def finish(store: Store, message: Message, status: Status, reason: str = "", tel
         columns["wait"] = None
     mail.advance(store, message, status, reason, **columns)
     if message.noticed:
-        for notice in mail.queue(store, message.sender_id):
-            if (notice.about, notice.reason, notice.status) == (message.id, STILL_QUEUED, "queued"):
+        for notice in mail.open_about(store, message.id):
+            if (notice.reason, notice.status) == (STILL_QUEUED, "queued"):
                 mail.advance(store, notice, "expired", "the message is no longer queued")
     if tell and status != "delivered":
         fate = "may not have been delivered" if status == "timed_out" else "was not delivered"
@@ -70,9 +69,9 @@ def finish(store: Store, message: Message, status: Status, reason: str = "", tel
 
 def forward_replies(store: Store) -> None:
     """Mail each reply whose turn has ended: to a sender that asked for a report, or an agent that stopped waiting."""
-    for message in mail.awaited(store):
+    for message in mail.to_answer(store):
         turn = turns.get(store, message.turn_id)
-        read_outside_a_turn = (message.status, message.path, message.turn_id) == ("delivered", "inbox", None)
+        read_outside_a_turn = (message.path, message.turn_id) == ("inbox", None)
         if not (read_outside_a_turn or (turn and turn.outcome)) or (
             is_awaited(store, message) and not message.from_afar
         ):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from rsup.supervisor.messages import gate, presence, roll, succession
 from rsup.supervisor.messages.gate import Other, World
 from rsup.supervisor.messages.presence import Presence
-from rsup.supervisor.store import mail, turns
+from rsup.supervisor.store import lanes, mail, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
 
@@ -31,6 +31,11 @@ def involved(store: Store, recipients: Sequence[Peer]) -> list[Peer]:
 def world_of(store: Store, recipient: Peer, own: Presence, known: Mapping[str, Presence] | None = None) -> World:
     """`known` has the answers, by peer id, of those that need not be asked again."""
     return _world(store, recipient, own, mail.queue(store, recipient.id), dict(known or {}))
+
+
+def world_of_held(store: Store, recipient: Peer) -> World:
+    """Enough to tell whether any of its mail can be released, however much waits on the same conditions."""
+    return _world(store, recipient, presence.absent(recipient), lanes.held_samples(store, recipient.id), {})
 
 
 def glance_at(store: Store, recipient: Peer, messages: Sequence[mail.Message], known: dict[str, Presence]) -> World:

@@ -10,7 +10,7 @@ from rsup.config.schema import ConfigError
 from rsup.config.settings import Retention
 from rsup.supervisor.errors import StoreError
 from rsup.supervisor.messages import gate, notices, presence, roll, survey
-from rsup.supervisor.store import bells, locks, mail, peers
+from rsup.supervisor.store import bells, lanes, locks, mail, peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
 from rsup.supervisor.store.retention import delete_events, delete_history, exited_with_mail
@@ -56,7 +56,7 @@ def _tell_stuck(store: Store, message: Message, world: gate.World) -> None:
 
 def free_abandoned(store: Store, peer_id: str) -> None:
     """Return to the queue what an `rsup inbox` had claimed when it died, and expire stale automatic commands."""
-    for message in mail.queue(store, peer_id):
+    for message in lanes.front(store, peer_id, time.time(), 1):
         abandoned = message.reader and not bells.is_watching(store.roster, message.reader)
         stale = (message.kind, message.status) == ("command", "queued") and (
             time.time() > (message.ready_at or time.time()) + COMMAND_LIFE

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from rsup.supervisor.store import events
 from rsup.supervisor.store.db import Store, new_id
 from rsup.supervisor.store.peers import Peer, as_seen_by
-from rsup.supervisor.store.schema import OPEN
+from rsup.supervisor.store.schema import OPEN, UNNOTICED
 
 Status = Literal["queued", "claimed", "sent", "delivered", "canceled", "timed_out", "errored", "expired"]
 Kind = Literal["message", "reply", "notice", "command", "raw"]
@@ -24,7 +24,6 @@ DUE = "ready_at IS NOT NULL AND min(ready_at, coalesce(not_before, 0)) <= ?"
 SYSTEM_KINDS = ("notice", "command")
 KEYBOARD_KINDS = ("command", "raw")  # typed as they stand, and meant for the running agent alone
 NO_WATCHER = "report"  # in place of a watcher's token: the reply is wanted, and nobody waits for it
-UNNOTICED = f"sender_id = ? AND {OPEN} AND kind = 'message' AND NOT (noticed OR by_user) AND ready_at IS NOT NULL"
 
 
 class Condition(NamedTuple):
@@ -156,8 +155,10 @@ def advance(store: Store, message: Message, status: Status, reason: str = "", **
     return change(store, message, status, reason, status=status, reason=reason, **columns)
 
 
-def select(store: Store, where: str, *values: object) -> list[Message]:
-    return [_restored(message) for message in store.select(Message, f"messages WHERE {where}", *values)]
+def select(store: Store, where: str, *values: object, index: str = "") -> list[Message]:
+    """With no statistics, SQLite can pick an index that reads a whole queue, unless it is told which to use."""
+    table = f"messages INDEXED BY {index}" if index else "messages"
+    return [_restored(message) for message in store.select(Message, f"{table} WHERE {where}", *values)]
 
 
 def get(store: Store, message_id: str) -> Message:
@@ -184,6 +185,16 @@ def held(store: Store) -> list[Message]:
 
 def awaited(store: Store) -> list[Message]:
     return select(store, "wait IS NOT NULL")
+
+
+def to_answer(store: Store) -> list[Message]:
+    """Those that were delivered, and whose sender has not had the reply."""
+    return select(store, "wait IS NOT NULL AND status = 'delivered'", index="messages_to_answer")
+
+
+def open_about(store: Store, message_id: str) -> list[Message]:
+    """The notices, replies and commands that refer to a message and are still on their way."""
+    return select(store, f"about = ? AND {OPEN}", message_id, index="messages_about")
 
 
 def with_ids(store: Store, ids: Iterable[str]) -> list[Message]:
@@ -236,12 +247,12 @@ def has_due(store: Store, peer_id: str) -> bool:
 
 def unnoticed(store: Store, sender_id: str, ready_by: float) -> list[Message]:
     """An agent's messages that have been ready since then, without its being told that they are still queued."""
-    return select(store, f"{UNNOTICED} AND ready_at <= ?", sender_id, ready_by)
+    return select(store, f"{UNNOTICED} AND sender_id = ? AND ready_at <= ?", sender_id, ready_by)
 
 
 def first_unnoticed_at(store: Store, sender_id: str) -> float | None:
-    ready_at: float | None = store.value(f"SELECT min(ready_at) FROM messages WHERE {UNNOTICED}", sender_id)
-    return ready_at
+    first = f"{UNNOTICED} AND sender_id = ? ORDER BY ready_at LIMIT 1"
+    return next((message.ready_at for message in select(store, first, sender_id, index="messages_unnoticed")), None)
 
 
 def open_counts(store: Store) -> dict[str, int]:

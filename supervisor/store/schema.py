@@ -4,6 +4,10 @@ APPLICATION_ID = int.from_bytes(b"rsup")
 
 OPEN = "status IN ('queued', 'claimed', 'sent')"
 CROSSING = "crossing IN ('offered', 'arrived')"
+UNSCHEDULED = "status = 'queued' AND not_before IS NULL AND ready_at IS NOT NULL AND NOT announced"
+SCHEDULED = "status = 'queued' AND not_before IS NOT NULL"
+HELD = "status = 'queued' AND ready_at IS NULL"
+UNNOTICED = f"{OPEN} AND kind = 'message' AND NOT (noticed OR by_user) AND ready_at IS NOT NULL"
 TALLIED = "recipient_id, channel, from_channel, kind, status"
 
 
@@ -96,6 +100,13 @@ MIGRATIONS = (
     CREATE INDEX peers_by_host ON peers (host) WHERE host IS NOT NULL;
     ALTER TABLE messages ADD COLUMN crossing TEXT;
     CREATE INDEX messages_crossing ON messages (recipient_id, seq) WHERE {CROSSING};
+
+    CREATE INDEX messages_unscheduled ON messages (recipient_id, mode = 'parked', seq) WHERE {UNSCHEDULED};
+    CREATE INDEX messages_scheduled ON messages (recipient_id, not_before) WHERE {SCHEDULED};
+    CREATE INDEX messages_by_condition ON messages (recipient_id, gate, conditions, not_before) WHERE {HELD};
+    CREATE INDEX messages_unnoticed ON messages (sender_id, ready_at) WHERE {UNNOTICED};
+    CREATE INDEX messages_about ON messages (about) WHERE about IS NOT NULL AND {OPEN};
+    CREATE INDEX messages_to_answer ON messages (seq) WHERE wait IS NOT NULL AND status = 'delivered';
     """,
 )
 

@@ -9,9 +9,10 @@ import trio
 from rsup.supervisor.delivery import reminders
 from rsup.supervisor.delivery.conditions import Conditions
 from rsup.supervisor.delivery.scheduler import Scheduler
-from rsup.supervisor.messages import watch
+from rsup.supervisor.messages import notices, survey, watch
 from rsup.supervisor.runtime.own_peer import OwnPeer
 from rsup.supervisor.runtime.signals import Pulse
+from rsup.supervisor.store import mail
 from rsup.supervisor.wire import link
 from tests.support.fake_route import Deliverer, FakeRoute
 from tests.support.snapshots import snapshot
@@ -76,8 +77,45 @@ async def test_a_change_of_state_lets_waiting_mail_in_with_no_ring(office, nurse
     sent = office.send("ann", "hello")
     scheduling = Scheduling(agent, nursery)
     await scheduling.scheduler.deliver_now(PATIENCE)
-    assert (office.record(sent).status, scheduling.scheduler.due) == ("queued", 1)
+    assert (office.record(sent).status, scheduling.scheduler.due) == ("queued", True)
     agent.set("idle")
     scheduling.changed.fire()
     with trio.fail_after(PATIENCE):
         await scheduling.scheduler.changed.until(lambda: scheduling.route.texts)
+
+
+def post(office, sender, recipient, count, **options):
+    with office.store.writing():
+        body = mail.keep_body(office.store, b"x")
+        for _ in range(count):
+            mail.post(office.store, sender.peer, recipient.peer, body, **options)
+
+
+async def test_a_change_costs_no_more_with_thousands_of_open_messages_than_with_ten(office, nursery):
+    agent, other = office.agent("ann", state="working"), office.agent("bob", state="working")
+    kinds = [{}, {"wait": "report"}, {"not_before": 4e9}, {"conditions": (mail.Condition("bob"),)}]
+    scheduling, steps = Scheduling(agent, nursery), []
+
+    async def steps_of_sqlite(more):
+        for options in kinds:
+            post(office, other, agent, more, **options)
+        post(office, agent, other, more)
+        await scheduling.scheduler.deliver_now(PATIENCE)
+        steps.clear()
+        await scheduling.scheduler.deliver_now(PATIENCE)
+        await reminders.tell_of_sent_mail(agent.id, scheduling.store)
+        await scheduling.store.call(survey.world_of_held, agent.peer)
+        await scheduling.store.call(notices.forward_replies)
+        return len(steps)
+
+    office.store._db.set_progress_handler(lambda: steps.append(1), 10)
+    few = await steps_of_sqlite(10)
+    assert few and await steps_of_sqlite(500) < few * 1.5
+
+
+async def test_a_long_backlog_still_goes_in_as_one_turn(office, nursery):
+    agent = office.agent("ann")
+    post(office, office.agent("bob"), agent, 100)
+    scheduling = Scheduling(agent, nursery)
+    await scheduling.scheduler.deliver_now(PATIENCE)
+    assert scheduling.route.texts == [" ".join(["[#bob] x"] * 100)]

@@ -1,0 +1,50 @@
+"""The few open messages that can decide what a supervisor does next. Each query has an index that ends it early.
+
+A lane is a recipient's messages that are due, oldest first. Those that steer or interrupt have a lane of their own.
+"""
+
+from rsup.supervisor.store import mail
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.mail import Message
+from rsup.supervisor.store.schema import HELD, SCHEDULED, UNSCHEDULED
+
+DUE = "not_before <= ? AND ready_at IS NOT NULL AND NOT announced"
+
+
+def front(store: Store, peer_id: str, now: float, length: int) -> list[Message]:
+    """What is going in, the first `length` of each lane, and the next message whose schedule will end."""
+    found = mail.select(store, "recipient_id = ? AND status IN ('claimed', 'sent')", peer_id)
+    for parked in (True, False):
+        first = "recipient_id = ? AND (mode = 'parked') = ? ORDER BY seq LIMIT ?"
+        lane = mail.select(store, f"{UNSCHEDULED} AND {first}", peer_id, parked, length, index="messages_unscheduled")
+        lane += mail.select(
+            store, f"{SCHEDULED} AND {DUE} AND {first}", now, peer_id, parked, length, index="messages_scheduled"
+        )
+        found += sorted(lane, key=_age)[:length]
+    upcoming = f"{SCHEDULED} AND recipient_id = ? AND not_before > ? ORDER BY not_before LIMIT 1"
+    return sorted([*found, *mail.select(store, upcoming, peer_id, now, index="messages_scheduled")], key=_age)
+
+
+def has_held(store: Store, peer_id: str) -> bool:
+    return bool(mail.select(store, f"{HELD} AND recipient_id = ? LIMIT 1", peer_id, index="messages_by_condition"))
+
+
+def held_samples(store: Store, peer_id: str) -> list[Message]:
+    """Of the messages that have the same conditions, the one that can be released first."""
+    samples: list[Message] = []
+    for gate in ("done", "any"):
+        last = ""
+        while row := store.run(
+            f"SELECT id, conditions || '' FROM messages INDEXED BY messages_by_condition WHERE {HELD}"
+            " AND recipient_id = ? AND gate = ? AND conditions > ? ORDER BY conditions, not_before LIMIT 1",
+            peer_id,
+            gate,
+            last,
+        ):
+            [(message_id, last)] = row
+            samples.append(mail.get(store, message_id))
+    return samples
+
+
+def _age(message: Message) -> int:
+    return message.seq
