@@ -80,7 +80,8 @@ def make_whole(sender: str, note: str, body: bytes, staged: Path, rules: Typing)
     if len(body) > LARGEST_WHOLE:
         return make_line(sender, note, body, staged, rules)
     head, text = _head(sender, note, rules), body.decode(errors="replace")
-    safe = _unmask("\r\n".join(printable(part, keep_lines=True) for part in text.split("\r\n")), rules)
+    shown = "\r\n".join(printable(part, keep_lines=True) for part in text.split("\r\n"))
+    safe = _unmask(shown, rules._replace(composes=False))  # only a composer does
     if not head and _BAD_START.match(safe):
         head = "(text) "
     elif safe.encode() == body and safe == safe.rstrip(" \t"):  # agents trim a prompt

@@ -11,7 +11,7 @@ STAGED = Path("/staged/msg.txt")
 
 
 def whole(body, sender="#cc1"):
-    return make_whole(sender, "", body, STAGED, Typing())
+    return make_whole(sender, "", body, STAGED, Typing(composes=True))
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_with_no_sender_a_body_cannot_start_as_a_command():
 
 def test_a_body_past_the_limit_is_staged_as_if_typed():
     body = b"x" * (LARGEST_WHOLE + 1)
-    assert whole(body) == make_line("#cc1", "", body, STAGED, Typing())
+    assert whole(body) == make_line("#cc1", "", body, STAGED, Typing(composes=True))
 
 
 def test_a_pointer_has_the_label_and_nothing_of_the_body():
