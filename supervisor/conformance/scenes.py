@@ -129,11 +129,12 @@ def bodies(agent: Subject, profile: Profile) -> None:
 def drafts(agent: Subject, profile: Profile) -> None:
     agent.press("zq")
     agent.reach("idle+draft")
-    with _mail_in_the_way(agent):
-        changed = agent.soon(lambda: (agent.ask("explain")["composer"] or "zq").strip() != "zq", WATCH)
-        _require(not changed, "mail changed the draft")
-        agent.reach("idle+draft")
-        agent.press(BACKSPACE, BACKSPACE)
+    message_id = agent.send(SAY + _word())  # a route that passes the draft may give the model only a file's path
+    changed = agent.soon(lambda: (agent.ask("explain")["composer"] or "zq").strip() != "zq", WATCH)
+    _require(not changed, "mail changed the draft")
+    agent.reach("idle+draft")
+    agent.press(BACKSPACE, BACKSPACE)
+    agent.answer_to(message_id)
 
 
 @scene
@@ -211,6 +212,8 @@ def narrow(agent: Subject, profile: Profile) -> None:
 
 @scene
 def menus(agent: Subject, profile: Profile) -> str | None:
+    if not profile.typing.menu:
+        return "the profile names no menu to try"
     agent.press(*profile.typing.menu)
     agent.reach("idle+draft")
     agent.press(ENTER)

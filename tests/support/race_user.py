@@ -30,8 +30,10 @@ class User:
 
     def work(self) -> None:
         habits = {self.draft: 6, self.dialog: 20, self.menu: 2, self.escape: 4, self.resize: 3, self.compact: 0.5}
-        if not self.profile.typing.compact:  # nor has it a menu
-            del habits[self.compact], habits[self.menu]
+        if not self.profile.typing.compact:
+            del habits[self.compact]
+        if not self.profile.typing.menu:
+            del habits[self.menu]
         if self.race.kind in NEW_COMMAND:
             habits[self.start_afresh] = 1.5
         while not self.race.over.wait(self.chance.uniform(0.4, 1.6)):
