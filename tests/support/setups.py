@@ -146,6 +146,6 @@ OPENCODE = {
         arguments=("--agent", "plan"),
         size=(40, 180),
     ),
-    "low": Setup(size=(12, 80)),
+    "low": Setup(size=(14, 80)),
 }
 SETUPS = {"claude": CLAUDE, "codex": CODEX, "gemini": GEMINI, "opencode": OPENCODE}
