@@ -20,8 +20,8 @@ def test_a_key_that_never_shows_is_a_draft_for_a_while(output_since, lasts):
     assert draft.has_draft(seen, lasts - 0.01) and not draft.has_draft(seen, lasts)
 
 
-@pytest.mark.parametrize(("effect", "remains"), [(Effect.OTHER, True), (Effect.CLEAR, False), (Effect.SUBMIT, False)])
-def test_with_no_rules_for_a_composer_a_changed_row_is_a_draft_until_it_is_cleared_or_sent(effect, remains):
+@pytest.mark.parametrize(("effect", "remains"), [(Effect.OTHER, True), (Effect.CLEAR, False), (Effect.SUBMIT, True)])
+def test_with_no_rules_for_a_composer_a_changed_row_is_a_draft_until_it_is_cleared_or_a_turn_starts(effect, remains):
     typed = after(snapshot(State.IDLE, composer=None), Effect.INSERT)
     echoed = snapshot(State.IDLE, composer=None, row="> a", unseen=typed.unseen)
     echoed = echoed._replace(unseen=draft.after_reading(echoed))
