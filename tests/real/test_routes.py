@@ -110,7 +110,7 @@ def test_claude_is_steered_and_interrupted_with_no_key_and_takes_mail_after_esc(
     assert team.record(dropped).route == "typed"
     assert any("plugin:" in event["detail"] for event in team.json("audit") if event["message_id"] == dropped)
     assert deliver(agent, "and on").route == "plugin"
-    assert requests_with(agent, "and on")[0].count("dropped by Esc") == 1
+    assert requests_with(agent, "[user] and on")[0].count("dropped by Esc") == 1
 
 
 @pytest.mark.full
