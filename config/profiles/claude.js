@@ -48,7 +48,8 @@ async function stop($) {
 }
 
 async function carryOut($, order) {
-  const failed = (error) => ({ outcome: "unknown", reason: String(error) })
+  // After its list of sessions, the conversation on screen may belong to another process. Then nothing was sent.
+  const failed = (error) => ({ outcome: /no session is bound/.test(error) ? "not_sent" : "unknown", reason: String(error) })
   tell($, "/receipt", { id: order.id, ...(await (order.stop ? stop($) : submit($, order)).catch(failed)) })
 }
 

@@ -31,7 +31,7 @@ VIEWS = {
         (["\x12"], "reverse-i-search", [ESC]),
         (["?"], "(?i)for commands|keyboard shortcuts", [ESC]),
         ([ESC], "esc again to edit", []),
-        (command("/side"), "Side (from|chat)", ["\x03"]),
+        (command("/side"), "Side (from|chat)", ["\x03", "\x1b[C", "\r"]),
         (["\x1b[D"], r"\? help", [ESC]),
         ([SHIFT_TAB], "Plan mode", []),
     ],
