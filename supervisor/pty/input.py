@@ -100,7 +100,7 @@ class Input:
             if one_character:
                 self._split_oldest()
             key = self._waiting[0].key
-            if key.effect is Effect.SUBMIT and self.by_user:
+            if key.effect is Effect.SUBMIT:
                 await trio.sleep_until(self._passed_at + GAP_BEFORE_SUBMIT)
             self._pass([key])
             with trio.CancelScope(shield=True):  # or a key that has gone would still count as waiting
