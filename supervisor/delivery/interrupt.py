@@ -8,6 +8,7 @@ from rsup.config.states import RESTING, State
 from rsup.supervisor.delivery import erase as erasing
 from rsup.supervisor.delivery.composer import BLIND_DELAY, REAPPEAR_TIME, Composer
 from rsup.supervisor.messages.receipts import STOP_PATIENCE
+from rsup.supervisor.observe.draft import has_draft
 from rsup.supervisor.observe.keys import NEVER
 from rsup.supervisor.observe.snapshot import BUSY
 from rsup.supervisor.state.composer import mentions
@@ -23,7 +24,9 @@ class Interrupter:
         composer = self._composer
         stopped_at = max(self._pressed_at, composer.seen.keys.stopped_at)
         await trio.sleep_until(stopped_at + composer.seen.typing.interrupt_gap)
-        async with composer.taken():
+        async with composer.taken() as seen:
+            if has_draft(seen, trio.current_time()):  # begun since the gate looked
+                return None
             # In vim mode, the first Esc only leaves insert mode.
             if not (await self._press_keys() or await self._press_keys()):
                 return None

@@ -129,3 +129,13 @@ async def test_an_interrupt_erases_nothing_once_the_user_has_the_keyboard_back(a
         running.nursery.start_soon(type_soon)
         assert await Interrupter(running.composer).stop_turn([BATCH.text], erase=True) is False
         assert running.agent.draft == "mine"
+
+
+async def test_an_interrupt_spares_a_draft_that_was_begun_after_the_gate_looked(autojump_clock):
+    async with simulation() as running:
+        running.agent.show(footer="Working…")
+        await running.wait(lambda seen: seen.state is State.WORKING)
+        running.type("mine")
+        stopped = await Interrupter(running.composer).stop_turn([BATCH.text], erase=True)
+        await running.wait(lambda seen: running.agent.given)
+        assert (stopped, running.agent.draft, running.agent.footer) == (None, "mine", "Working…")
