@@ -157,7 +157,11 @@ class Attempts:
         submitted = handover.submitted
         if submitted and not isinstance(outcome, Taken):
             self._turns.withdraw(submitted)
-        await settle(outcome, submitted.turn if submitted else None)
+        try:
+            await settle(outcome, submitted.turn if submitted else None)
+        except Exception as error:  # an open claim would hold up all later mail
+            await settle(Unknown(f"a fault in rsup, as it recorded the outcome: {describe(error)}"), None)
+            raise
         if not (isinstance(outcome, NotSent) or handover.error):
             self._forget(batch.messages)
             self._faults.clear(PART)

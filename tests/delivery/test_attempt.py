@@ -7,6 +7,7 @@ import pytest
 from rsup.supervisor.delivery.route import NotSent, Unknown
 from rsup.supervisor.messages import gate
 from rsup.supervisor.messages.gate import Obstacle
+from rsup.supervisor.store import turns
 from tests.support.fake_route import Deliverer, FakeRoute, take
 
 
@@ -82,3 +83,12 @@ def test_only_not_sent_tries_the_next_route(office, outcome, second_gets):
     office.send("cx1", "hi")
     drain(agent, Deliverer(agent, closed, first, second))
     assert (closed.texts, first.texts, second.texts) == ([], ["[user] hi"], second_gets)
+
+
+def test_a_fault_in_recording_the_outcome_neither_leaves_the_claim_open_nor_sends_it_again(office, monkeypatch):
+    agent, route = office.agent("cx1"), FakeRoute()
+    sent, deliverer = office.send("cx1", "hi"), Deliverer(agent, route)
+    monkeypatch.setattr(turns, "save", lambda *_: 1 / 0)
+    drain(agent, deliverer)
+    assert (office.record(sent).status, route.texts) == ("timed_out", ["[user] hi"])
+    assert "ZeroDivisionError" in deliverer.faults.summary
