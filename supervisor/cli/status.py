@@ -25,6 +25,8 @@ def status(as_json: bool) -> None:
     store, undelivered, now = found["store"], found["undelivered"], time.time()
     counts = ", ".join(f"{count} {status}" for status, count in found["messages"].items()) or "none"
     say(f"Store: {store['path']} (format {store['format']}, {store['bytes'] // 1024} KiB)\nMessages: {counts}\n")
+    if "settings_error" in found:
+        say(f"Settings: {found['settings_error']}\n")
     if found["supervisors"]:
         rows = [
             (peer["name"], peer["supervisor_pid"] or "", peer["state"], _health(peer)) for peer in found["supervisors"]

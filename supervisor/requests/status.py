@@ -1,7 +1,9 @@
 """`rsup status`."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
+from rsup.config import settings
+from rsup.config.schema import ConfigError
 from rsup.supervisor.messages import receipts, survey, upkeep
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.requests.peers import PeerRow, look_at_peers
@@ -32,6 +34,7 @@ class RosterStatus(TypedDict):
     messages: dict[mail.Status, int]
     supervisors: list[PeerRow]
     undelivered: list[Undelivered]
+    settings_error: NotRequired[str]  # what is wrong in config.toml, if anything
 
 
 def roster_status(context: Context) -> RosterStatus:
@@ -42,7 +45,7 @@ def roster_status(context: Context) -> RosterStatus:
     recipients = [peers.get(store, peer_id) for peer_id in {message.recipient_id for message in explained}]
     worlds = {peer.id: survey.glance_at(store, peer, explained, present) for peer in recipients}
     reasons = {message.id: receipts.standing(worlds[message.recipient_id], message)[0] for message in explained}
-    return {
+    found: RosterStatus = {
         "store": {"path": str(store.roster.store), "format": FORMAT, "bytes": store.roster.store.stat().st_size},
         "messages": counts.by_status(store),
         "supervisors": [peer for peer in listed if not peer["registered"] and not peer["host"]],
@@ -58,3 +61,8 @@ def roster_status(context: Context) -> RosterStatus:
             for m in undelivered
         ],
     }
+    try:
+        settings.read()
+    except ConfigError as error:
+        found["settings_error"] = str(error)
+    return found

@@ -23,3 +23,11 @@ def test_logs_and_refusals_say_only_what_is_true(office):
     said = office.refused(2, "logs", "@codex")
     assert "cx1, cx2" in said and "--all" not in said
     assert "picks the selected choice" in office.refused(1, "message", "cx2", "--steer", "x")
+
+
+def test_status_names_a_misspelt_setting_although_no_supervisor_runs(office):
+    office.configure("[limits]\npair_per_minut = 9")
+    assert "unknown key `limits.pair_per_minut`" in office.ok("status")
+    assert "pair_per_minut" in office.json("status")["settings_error"]
+    office.configure("[limits]\npair_per_minute = 9")
+    assert "Settings" not in office.ok("status") and "settings_error" not in office.json("status")
