@@ -1,10 +1,12 @@
 """A name is a label: conditions, late replies and history belong to the peer, and pass only to its successor."""
 
+import os
 import time
 
 import pytest
 
 from rsup.config.settings import Retention
+from rsup.supervisor import identity, system
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import offspring, upkeep
 from rsup.supervisor.store import events, mail, peers
@@ -146,3 +148,14 @@ def test_retention_removes_exited_peers_and_every_first_prompt(office):
     assert rows() == [("child", None), ("lead", None), ("watched", None)]
     assert sorted(peers.names(office.store)) == ["child", "watched"]
     assert {row["name"]: row["started_by"] for row in office.json("peers")} == {"child": "lead"}
+
+
+def test_a_registered_programs_child_cannot_register_as_a_third_peer(office, monkeypatch):
+    office.agent("bb").exit()
+    waiting = office.record(office.send("bb", "for bb alone"))
+    office.ok("register", "ci")
+    monkeypatch.setattr(identity, "calling_program", lambda pid: system.process(os.getpid()))
+    assert "the name bb is another peer's" in office.refused(1, "register", "bb")
+    assert peers.holder(office.store, "bb").id == waiting.recipient_id
+    office.ok("register", "step")
+    assert peers.holder(office.store, "step").started_by == peers.holder(office.store, "ci").id
