@@ -10,6 +10,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from tests.interface.declared import declared
 from tests.interface.tour import Tour
 from tests.support.team import Team
@@ -17,6 +19,7 @@ from tests.support.team import Team
 RELEASED = Path(__file__).with_name("released.txt")
 
 
+@pytest.mark.faults  # the tour puts a slip in the settings
 def test_every_command_flag_key_exit_code_json_field_and_request_of_the_release_is_still_there(team):
     assert sorted(set(RELEASED.read_text().splitlines()) - declared() - Tour(team).run()) == []
 
