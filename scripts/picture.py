@@ -1,50 +1,77 @@
-"""Draws docs/top.svg: the real `rsup top`, over four stand-in agents in a roster of their own."""
+"""Draws docs/top.svg: the real `rsup top`, over a team of four stand-in agents in a repository of their own."""
 
 import asyncio
 import os
 import re
+import sys
 import tempfile
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
 from rsup.config.paths import STORE_NAME, Roster
-from rsup.supervisor.demo.show import STAND_IN, Stage
+from rsup.supervisor.demo.stage import Part, Stage
 from rsup.supervisor.requests.context import Caller
 from rsup.supervisor.top.app import Top
+from tests.support.repository import git, repository
 
 PICTURE = Path(__file__).parents[1] / "docs" / "top.svg"
-SIZE = (100, 28)
-# In order: an agent, the messages that it sends, what it does then, and the state that this leaves it in.
-PARTS = [
-    ("tester", [], "", "idle"),
-    ("reviewer", [], "", "idle"),
-    ("planner", [("tester", "Does the cart test fail? {say Yes, by one cent.}")], "", "idle"),
-    (
-        "coder",
-        [
-            ("planner", "The total is rounded twice. I will fix it. {say Go ahead.}"),
-            ("reviewer", "The fix is in cart.py. Please review it, and merge. {ask}"),
-            ("reviewer", "I have added a test for refunds too."),
-        ],
-        "{sleep 600}",
-        "working",
+SIZE = (104, 30)
+FILES = {
+    "cart.py": "def total(items):\n    prices = [round(item.price, 2) for item in items]\n    return sum(prices)\n",
+    ".git/info/exclude": "/*\n!/*.py\n",  # the stage's own files are no change to the project
+}
+EDITS = {
+    "coder/cart.py": "def total(items):\n    return round(sum(item.price for item in items), 2)\n",
+    "tester/test_cart.py": "from cart import total\n\n\ndef test_no_items():\n    assert total([]) == 0\n",
+}
+TEAM = {
+    "planner": Part(
+        "Plan, and delegate.",
+        {
+            "off by a cent": "{run rsup message tester --wait 'Can you reproduce the wrong total?'}"
+            "{run rsup message coder --report 'Round the total once, in cart.py. Have it reviewed.'}"
+            "{say coder is on it.}{tokens 24000}"
+        },
     ),
-]
+    "coder": Part(
+        "Make the changes.",
+        {"Round the total": "{run rsup message reviewer --wait 'Is the fix on rsup/coder safe?'}{ask}"},
+        worktree=True,
+    ),
+    "reviewer": Part("Review each branch.", {"Is the fix": "{say Yes. Run the tests, then commit.}{tokens 38000}"}),
+    "tester": Part(
+        "Write the tests.",
+        {
+            "reproduce": "{say Yes: three items at 0.335 come to 1.02.}{tokens 61000}",
+            "refunds": "{sleep 600}",
+        },
+        worktree=True,
+    ),
+}
 
 
 def set_the_scene(stage: Stage, project: Path) -> None:
-    for name, messages, then, state in PARTS:
-        commands = [f"rsup message {to} '{text}' {'--wait' * ('{say' in text)}" for to, text in messages]
-        (project / f"{name}.sh").write_text("\n".join([*commands, "rsup wait reviewer --until prompt" * bool(then)]))
-        prompt = [f"{{run sh {name}.sh}}{then}"] * bool(messages)
-        stage.rsup("run", "-d", "--name", name, "--kind", "standin", *STAND_IN, *prompt)
-        stage.rsup("wait", name, "--until", state)
+    for name, text in FILES.items():
+        (project / name).write_text(text)
+    git(project, "add", "cart.py")
+    git(project, "commit", "-m", "Add the cart")
+    stage.write_team(TEAM)
+    stage.rsup("up")
+    for name, text in EDITS.items():
+        (project / ".rsup" / "worktrees" / name).write_text(text)
+    stage.rsup("message", "planner", "--wait", "The cart total is off by a cent. Please have it fixed.")
+    stage.rsup("wait", "coder", "--until", "prompt")
+    stage.rsup("message", "tester", "Add tests for refunds.")
+    stage.rsup("wait", "tester", "--until", "working")
+    stage.rsup("message", "coder", "Mention the fix in the release notes.")
 
 
 async def photograph(roster: Roster) -> str:
     app = Top(Caller(roster), "off")
     async with app.run_test(size=SIZE) as pilot, asyncio.timeout(30):
         svg = ""
-        while "refunds" not in svg or "proceed" not in svg:
+        while not all(words in svg for words in ("notes", "proceed", "+1", "+5")):
             await pilot.press("home")
             svg = app.export_screenshot(title="rsup top")
     return re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.S)  # it would fetch a font from the web
@@ -52,8 +79,7 @@ async def photograph(roster: Roster) -> str:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        project = Path(folder).resolve() / "shop"
-        project.mkdir()
+        project = repository(Path(folder) / "shop")
         os.environ.update(HOME=str(project.parent), RSUP_HOME=str(project))  # the folder shows as ~/shop
         os.environ.pop("NO_COLOR", None)
         stage = Stage(project, [])

@@ -8,7 +8,7 @@ from rsup.supervisor.demo import show
 
 @click.command()
 def demo() -> None:
-    """Watch two stand-in agents talk through real supervisors. It needs no agent, and leaves nothing behind.
+    """Watch a team of three stand-in agents fix a bug. It needs no real agent, and leaves nothing behind.
 
     \b
     Example:

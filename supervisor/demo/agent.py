@@ -5,6 +5,7 @@ It treats its terminal as real agents do. Directives in a prompt steer it: see `
 
 import argparse
 import base64
+import json
 import os
 import select
 import signal
@@ -31,6 +32,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="rsup-standin", description=__doc__)
     parser.add_argument("prompt", nargs="?", help="a first prompt")
     parser.add_argument("--log", type=Path, help="append what happens to this file, as JSON lines")
+    parser.add_argument(
+        "--script", type=Path, help="a JSON object of phrases, each with the directives that it sets off"
+    )
     parser.add_argument("--no-reports", action="store_true", help="send no status reports (OSC 7501)")
     parser.add_argument("--sessions", type=Path, help="keep the conversation in this folder")
     parser.add_argument("--session-id", default=os.urandom(6).hex(), help="the name of a new conversation")
@@ -41,7 +45,8 @@ def main() -> None:
     transcript = args.sessions and args.sessions / f"{args.resume or args.session_id}.jsonl"
     if args.resume and not (transcript and transcript.exists()):
         parser.error(f"no conversation {args.resume}")
-    session = Session(_open(args.log), _open(transcript))  # holding the transcript open is how rsup finds it
+    script = json.loads(args.script.read_bytes()) if args.script else {}
+    session = Session(_open(args.log), _open(transcript), script)  # holding the transcript open is how rsup finds it
     if args.resume:
         session.resume(transcript)
     if args.prompt:

@@ -28,9 +28,9 @@ def _append(file: TextIO | None, **record: object) -> None:
 
 
 class Session:
-    def __init__(self, log: TextIO | None, transcript: TextIO | None) -> None:
+    def __init__(self, log: TextIO | None, transcript: TextIO | None, script: dict[str, str]) -> None:
         self.turn: Turn | None = None
-        self._log, self._transcript = log, transcript
+        self._log, self._transcript, self._script = log, transcript, script
         self._conversation: list[Row] = [("✻ rsup stand-in agent", BOLD), ("", "")]
         self._draft = ""
         self._broken = ""  # the last draft whose Enter was taken for a line break, as an overloaded agent may
@@ -165,7 +165,8 @@ class Session:
             self._start(prompt)
 
     def _start(self, prompt: str) -> None:
-        directives = [("run", prompt[1:])] if prompt.startswith("!") else DIRECTIVE.findall(prompt)
+        cue = next((directives for phrase, directives in self._script.items() if phrase in prompt), prompt)
+        directives = [("run", prompt[1:])] if prompt.startswith("!") else DIRECTIVE.findall(cue)
         if prompt.startswith(COMPACT):
             directives = [*(directives or [("sleep", "0.3")]), ("tokens", "100"), ("say", "Compacted")]
         self.turn, self._error = Turn(prompt, directives, self._ran), ""

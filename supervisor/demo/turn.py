@@ -7,6 +7,8 @@
     {linebreak}    take the first Enter for a line break
     {ask 0.5}      open a dialog that ignores answers for half a second
 
+With `--script`, a prompt that holds one of the script's phrases gets that phrase's directives, and needs none itself.
+
 A turn is a generator that yields whenever it must wait, so the agent needs no thread, and closing it stops it.
 """
 

@@ -69,6 +69,12 @@ def test_a_prompt_is_logged_and_answered(start):
     assert (agent.texts("prompt"), agent.texts("reply")) == (["héllo {say hi}"], ["hi"])
 
 
+def test_a_script_answers_a_prompt_that_holds_its_phrase(start, tmp_path):
+    (tmp_path / "script.json").write_text(json.dumps({"Is it safe": "{say Yes.}"}))
+    agent = start("--script", "script.json").type("[#cc1] Is it safe?\rIs it {say not}?\r")
+    assert agent.texts("reply", 2) == ["Yes.", "not"]
+
+
 def test_reports_can_be_turned_off(start):
     assert b"7501" not in start("--no-reports").type("hi\r").shows("◐").shows("✳").output
 

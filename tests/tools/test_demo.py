@@ -6,6 +6,7 @@ import signal
 import psutil
 import pytest
 
+from tests.support.repository import repository
 from tests.support.team import RSUP, ended, is_gone, until
 
 
@@ -31,19 +32,24 @@ def assert_nothing_is_left(team, temporary):
 
 def test_the_demo_shows_a_real_exchange_whatever_the_users_settings_and_leaves_nothing(team, temporary):
     team.configure("not toml")
+    repository(team.root)  # around the demo's folder, with a team that is not the demo's
+    (team.root / "rsup.toml").write_text("not toml")
     shown = team.ok("demo", env={"PATH": "/usr/bin:/bin", "RSUP_DB": str(team.home / "other.db")})
     story = [
         r"reviewer +standin +idle",
-        r"^    Yes, but test it\.$",
-        r"\[#coder\] Is the fix safe\?",
-        r"reviewer: Do you want to proceed\?",
-        r"msg_\w+ queued for reviewer: .*dialog",
+        r"\[#planner\] \(your final answer is sent back\) Fix the rounding",
+        r"coder: Do you want to proceed\?",
+        r"msg_\w+ queued for coder: .*dialog",
         r"→ Yes",
-        r"\[#coder\] Tested\.",
-        r"\[#reviewer\] Approved\.",
+        r"\[#coder\] Is my fix",
+        r"^    Yes\. It now rounds once",
+        r"\[#coder\] \(reply to msg_\w+\) Fixed",
+        r"\[user\] Add a test",
+        r"^    The total is right again",
+        r"reviewer stopped",
     ]
     assert re.search(".*".join(story), shown, re.S | re.M), shown
-    assert "\x1b" not in shown
+    assert "\x1b" not in shown and "{" not in shown
     assert_nothing_is_left(team, temporary)
 
 
