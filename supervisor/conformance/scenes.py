@@ -216,6 +216,7 @@ def menus(agent: Subject, profile: Profile) -> str | None:
         return "the profile names no menu to try"
     agent.press(*profile.typing.menu)
     agent.reach("idle+draft")
+    _stays(agent, "idle+draft")  # while its list of completions catches up
     agent.press(ENTER)
     opened = agent.soon(lambda: agent.state == "prompt", DRAW)
     with _mail_in_the_way(agent):
