@@ -7,6 +7,10 @@ import sys
 
 
 def main() -> None:
+    if "RSUP_ATTACHED" in os.environ:
+        from rsup.supervisor.cli import attached
+
+        attached.main()
     gc.disable()
     if isinstance(sys.stdout, io.TextIOWrapper):  # messages come in any script, whatever the locale can show
         sys.stdout.reconfigure(errors="replace")

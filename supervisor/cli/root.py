@@ -3,6 +3,8 @@
 import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from itertools import takewhile
 from pathlib import Path
@@ -109,8 +111,14 @@ def run(words: list[str]) -> None:
         from rsup.supervisor.cli import bash_completion
 
         bash_completion.install()
-    try:
+    with ending_at_failure():
         rsup(words, prog_name="rsup")
+
+
+@contextmanager
+def ending_at_failure() -> Iterator[None]:
+    try:
+        yield
     except (RsupError, ConfigError, OSError) as error:
         click.echo(f"rsup: {printable(str(error), keep_lines=True)}", err=True)
         sys.exit(getattr(error, "exit_code", 1))

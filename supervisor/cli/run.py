@@ -2,17 +2,14 @@
 
 import os
 import signal
-import socket
-import sys
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
-from rsup.config.paths import Roster
 from rsup.supervisor import identity
+from rsup.supervisor.cli import attached, terminal
 from rsup.supervisor.cli.common import (
     caller,
     name_argument,
@@ -22,16 +19,12 @@ from rsup.supervisor.cli.common import (
     say,
     say_json,
 )
-from rsup.supervisor.cli.window import name_window
-from rsup.supervisor.client import relay, tty
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.launch.arguments import is_conversation
 from rsup.supervisor.launch.instructions import valid_role
-from rsup.supervisor.messages import address, naming, roll
+from rsup.supervisor.messages import address, naming
 from rsup.supervisor.session.order import Order, change_folder, profile_of, require_runnable
 from rsup.supervisor.session.spawn import Started, start
-from rsup.supervisor.store.db import Store
-from rsup.supervisor.wire import frames, last_terminal, lines, link
 
 detach_option = click.option("--detach", "-d", is_flag=True, help="Start it with no terminal, and print its name.")
 
@@ -149,8 +142,8 @@ def attach(name: str, via: str | None) -> None:
 
         address.require_running(peer)
         far.attach(peer)
-    roster = caller().roster
-    _sit(roster, *_connect(name), via)
+    connection, name = terminal.connect(name)
+    attached.become(connection.detach(), name, via or "")
 
 
 def at_terminal() -> bool:
@@ -159,12 +152,11 @@ def at_terminal() -> bool:
 
 def launch(order: Order, detach: bool) -> Started:
     """Returns only if the agent is detached."""
-    started = start(order if detach else order._replace(terminal=tty.describe()))
+    started = start(order if detach else order._replace(terminal=terminal.describe()))
     if not detach:
-        name_window(f"{started.name} (rsup)")
-        _sit(order.roster, started.connection, started.received)
+        attached.become(started.connection.detach(), started.name)
     started.connection.close()
-    remember_terminal(order.roster)
+    terminal.remember(order.roster)
     return started
 
 
@@ -185,44 +177,3 @@ def _become(argv: tuple[str, ...], folder: str) -> NoReturn:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and the program would inherit that
         signal.signal(number, signal.SIG_DFL)
     os.execvp(argv[0], argv)
-
-
-def remember_terminal(roster: Roster) -> None:
-    if not (os.environ.get("RSUP_DOOR") or caller().door):  # or it is an agent's
-        last_terminal.remember(roster, tty.variables())
-
-
-def _connect(name: str) -> tuple[socket.socket, bytes]:
-    with caller().context() as context:
-        peer, deadline = address.one_running(context.store, context.caller, name), lines.deadline_in(link.PATIENCE)
-        link.ask(context.store.roster, peer, "status")  # once continued, a stopped one would unseat its client
-        with link.about(peer):
-            connection = link.connect(context.store.roster.files(peer.id))
-            reader = link.request(connection, "attach", tty.describe(), deadline)
-            reader.answer(lines.deadline_in(link.PATIENCE))
-    name_window(f"{peer.name} (rsup)")
-    return connection, bytes(reader.rest)
-
-
-def _sit(roster: Roster, connection: socket.socket, received: bytes, via: str | None = None) -> NoReturn:
-    """Relay, from one agent to the next as the user switches, and end as the last of them says."""
-    while (goodbye := relay.relay(connection, received)) and goodbye.get("switch"):
-        connection, received = _connect(goodbye["switch"])
-        with suppress(OSError):  # the relay will find that it has gone
-            connection.send(frames.pack(frames.Tag.SWITCHED))
-    if goodbye is None:
-        with suppress(RsupError), Store(roster) as store:
-            roll.everyone(store)  # settles its mail, and tells the senders
-        raise RsupError("the supervisor died, and the agent with it; `rsup resume` starts it again")
-    if "status" not in goodbye:
-        remember_terminal(roster)
-        note = goodbye["note"].replace("rsup attach ", f"rsup attach {via}:") if via else goodbye["note"]
-        say(f"[{note}]", err=True)
-    elif goodbye["status"] < 0:
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would be of the wrong program
-        with suppress(OSError):
-            signal.signal(-goodbye["status"], signal.SIG_DFL)
-        os.kill(os.getpid(), -goodbye["status"])
-    sys.exit(goodbye.get("status", 0))

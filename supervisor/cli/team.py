@@ -13,9 +13,8 @@ import click
 from rsup.config.paths import Roster
 from rsup.config.projects import TEAM_FILE
 from rsup.supervisor import durations
-from rsup.supervisor.cli import lifecycle
+from rsup.supervisor.cli import lifecycle, terminal
 from rsup.supervisor.cli.common import TIMED_OUT, caller, json_option, parsed_by, say, say_json
-from rsup.supervisor.cli.run import remember_terminal
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import offspring, roll
 from rsup.supervisor.requests.context import Context
@@ -173,7 +172,7 @@ def _confirm(yes: bool, change: str) -> None:
 
 def _start(roster: Roster, agents: Mapping[str, Preparation], timeout: float, as_json: bool) -> NoReturn:
     results: dict[str, Json] = {}
-    remember_terminal(roster)
+    terminal.remember(roster)
     for news in starting.start_all(roster, agents, timeout):
         if "progress" in news:
             say(f"{news['name']}: {news['progress']}", err=True)

@@ -3,34 +3,41 @@
 However the agent or the supervisor ends, the last UNDO and the saved settings give the shell a clean terminal.
 """
 
-import json
+from __future__ import annotations
+
 import os
 import select
 import signal
-import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
 from rsup.supervisor.client import tty
 from rsup.supervisor.pty.size import WINSIZE, get_size
 from rsup.supervisor.wire import frames
 from rsup.supervisor.wire.frames import Tag
-from rsup.supervisor.wire.lines import Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from rsup.supervisor.wire.lines import Json
 
 FORWARDED = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP, signal.SIGUSR1, signal.SIGUSR2)
 MOST_UNSENT = 1 << 20  # past this, keys wait in the terminal
 HUNG_UP: Json = {"status": -signal.SIGHUP}
 
 
-def relay(connection: socket.socket, received: bytes) -> Json | None:
-    """Copy until the supervisor's goodbye, which is returned; None if it died. `received` came with its greeting."""
-    with connection, _signals() as signals, tty.raw() as cooked:
+@contextmanager
+def until_goodbye(connection: int) -> Iterator[Json]:
+    """Copy until the supervisor's goodbye, which is empty if it died. The terminal stays raw until the block ends."""
+    with _signals() as signals, tty.raw() as cooked:
         client = _Client(connection, signals, cooked)
         try:
-            return client.run(received)
+            goodbye = client.run()
         finally:
             client.undo()
+            os.close(connection)
+        yield goodbye
 
 
 @contextmanager
@@ -52,18 +59,17 @@ def _signals() -> Iterator[int]:
 
 
 class _Client:
-    def __init__(self, connection: socket.socket, signals: int, cooked: list[Any]) -> None:
-        self._socket, self._signals, self._cooked = connection.fileno(), signals, cooked
+    def __init__(self, connection: int, signals: int, cooked: list[Any]) -> None:
+        self._socket, self._signals, self._cooked = connection, signals, cooked
         self._decoder = frames.Decoder()
         self._space = memoryview(bytearray(1 << 16))
         self._unsent = self._undo = b""
         self._suspended = False
 
-    def run(self, received: bytes) -> Json | None:
+    def run(self) -> Json:
         self._send_size()  # it may have changed before the handler was there
         try:
-            goodbye = self._receive(received)
-            every_source = [self._socket, self._signals, 0]
+            goodbye, every_source = None, [self._socket, self._signals, 0]
             while goodbye is None:
                 sources = every_source if len(self._unsent) < MOST_UNSENT and not self._suspended else every_source[:2]
                 readable, writable, _ = select.select(sources, [self._socket] if self._unsent else (), ())
@@ -73,12 +79,12 @@ class _Client:
                     self._read_keys()
                 if self._socket in readable:
                     if not (data := self._read(self._socket)):
-                        return None
+                        return {}
                     goodbye = self._receive(data)
                 if self._signals in readable:
                     self._forward_signals()
         except ConnectionError:
-            return None
+            return {}
         except (OSError, EOFError):  # the terminal has closed
             self._send(Tag.HANGUP)
             return HUNG_UP
@@ -107,6 +113,8 @@ class _Client:
             elif tag == Tag.SUSPEND:
                 self._suspend()
             elif tag == Tag.GOODBYE:
+                import json
+
                 return dict(json.loads(payload))
         return None
 

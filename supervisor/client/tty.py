@@ -1,29 +1,17 @@
 """The user's terminal: its line settings, and a guard that always puts them back."""
 
+from __future__ import annotations
+
 import os
 import select
 import termios
 import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
-from rsup.supervisor.pty.size import get_size
-from rsup.supervisor.wire.lines import Json
-
-# What tells which kind of notification a terminal shows.
-TERMINAL_VARIABLES = ("TERM", "TERM_PROGRAM", "LC_TERMINAL", "KITTY_WINDOW_ID", "VTE_VERSION", "TMUX", "STY", "ZELLIJ")
-
-
-def variables() -> dict[str, str]:
-    return {name: os.environ[name] for name in TERMINAL_VARIABLES if name in os.environ}
-
-
-def describe() -> Json:
-    """What a supervisor needs to know of this terminal, also to clean up after a client that is killed."""
-    *flags, characters = termios.tcgetattr(0)
-    settings = [*flags, [each if isinstance(each, int) else ord(each) for each in characters]]
-    return {"size": get_size(0), "env": variables(), "tty": os.ttyname(0), "settings": settings}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def write(data: bytes) -> None:

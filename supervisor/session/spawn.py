@@ -18,7 +18,6 @@ class Started(NamedTuple):
     id: str
     name: str
     connection: socket.socket
-    received: bytes  # what came after the greeting
 
 
 def start(order: Order) -> Started:
@@ -38,12 +37,11 @@ def start(order: Order) -> Started:
     theirs.close()
     os.waitpid(child, 0)
     ours.setblocking(False)
-    reader = lines.Reader(ours.fileno())
     try:
-        greeting = reader.answer(None)
+        greeting = lines.greeting(ours.fileno(), None)
     except Unreachable:
         raise RsupError("the supervisor died as it started") from None
-    return Started(greeting["id"], greeting["name"], ours, bytes(reader.rest))
+    return Started(greeting["id"], greeting["name"], ours)
 
 
 def _inherited_descriptors() -> list[int]:

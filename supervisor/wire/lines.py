@@ -90,9 +90,9 @@ class Buffer:
 class Reader(Buffer):
     """Lines from a non-blocking descriptor. `rest` is what has been read past the last line."""
 
-    def __init__(self, fd: int, limit: int | None = None) -> None:
+    def __init__(self, fd: int, limit: int | None = None, at_once: int = 1 << 16) -> None:
         super().__init__(limit)
-        self._fd = fd
+        self._fd, self._at_once = fd, at_once
 
     def line(self, deadline: float | None) -> bytes:
         while (line := self.take()) is None:
@@ -106,7 +106,7 @@ class Reader(Buffer):
         if not select.select([self._fd], [], [], _left(deadline))[0]:
             raise TooSlow("did not answer in time")
         try:
-            data = os.read(self._fd, 1 << 16)
+            data = os.read(self._fd, self._at_once)
         except BlockingIOError:
             return b""
         except OSError:
@@ -114,6 +114,11 @@ class Reader(Buffer):
         if not data:
             raise Unreachable("hung up")
         return data
+
+
+def greeting(fd: int, deadline: float | None) -> Json:
+    """An answer that frames may follow. None of them is read."""
+    return Reader(fd, at_once=1).answer(deadline)
 
 
 def _left(deadline: float | None) -> float | None:

@@ -1,0 +1,60 @@
+"""The process that stays in the user's terminal for as long as an agent is attached.
+
+Python cannot unload click and the store, which take two thirds of a command's memory. So a command that has connected
+starts its own command line afresh, and `main` sends it here. To `ps` it is still that command. Import little here.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from contextlib import suppress
+
+from rsup.supervisor.cli.window import name_window
+from rsup.supervisor.client import relay
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+VARIABLE = "RSUP_ATTACHED"  # the connection's descriptor, the agent's name, and `attach --via`
+
+
+def become(connection: int, name: str, via: str = "") -> NoReturn:
+    os.set_inheritable(connection, True)
+    sys.stdout.flush()
+    os.environ[VARIABLE] = f"{connection} {name} {via}"
+    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+def main() -> NoReturn:
+    connection, name, via = os.environ.pop(VARIABLE).split(" ", 2)
+    show_name(name)
+    with relay.until_goodbye(int(connection)) as goodbye:
+        if "status" not in goodbye:
+            _forget_rsup()
+            from rsup.supervisor.cli import leaving  # while the terminal is raw, or a second Ctrl-\ would be SIGQUIT
+    exit_like(goodbye["status"] if "status" in goodbye else leaving.main(goodbye, via))
+
+
+def show_name(name: str) -> None:
+    name_window(f"{name} (rsup)")
+
+
+def exit_like(status: int) -> NoReturn:
+    """With the agent's exit code, or by the signal that ended it."""
+    if status < 0:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would be of the wrong program
+        with suppress(OSError):
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    sys.exit(status)
+
+
+def _forget_rsup() -> None:
+    """It may have been upgraded since, and modules of two versions need not fit together."""
+    for name in [name for name in sys.modules if name.partition(".")[0] == "rsup"]:
+        del sys.modules[name]

@@ -1,0 +1,43 @@
+"""Introduces the user's terminal to a supervisor, or leaves word of it for those that have none."""
+
+import os
+import socket
+import termios
+
+from rsup.config.paths import Roster
+from rsup.supervisor.cli.common import caller
+from rsup.supervisor.messages import address
+from rsup.supervisor.pty.size import get_size
+from rsup.supervisor.wire import last_terminal, lines, link
+from rsup.supervisor.wire.lines import Json
+
+# What tells which kind of notification a terminal shows.
+TERMINAL_VARIABLES = ("TERM", "TERM_PROGRAM", "LC_TERMINAL", "KITTY_WINDOW_ID", "VTE_VERSION", "TMUX", "STY", "ZELLIJ")
+
+
+def describe() -> Json:
+    """What a supervisor needs to know of this terminal, also to clean up after a client that is killed."""
+    *flags, characters = termios.tcgetattr(0)
+    settings = [*flags, [each if isinstance(each, int) else ord(each) for each in characters]]
+    return {"size": get_size(0), "env": _variables(), "tty": os.ttyname(0), "settings": settings}
+
+
+def connect(name: str) -> tuple[socket.socket, str]:
+    """Attach to an agent. Gives the connection, on which frames follow, and the agent's own name."""
+    with caller().context() as context:
+        peer, deadline = address.one_running(context.store, context.caller, name), lines.deadline_in(link.PATIENCE)
+        link.ask(context.store.roster, peer, "status")  # once continued, a stopped one would unseat its client
+        with link.about(peer):
+            connection = link.connect(context.store.roster.files(peer.id))
+            link.request(connection, "attach", describe(), deadline)
+            lines.greeting(connection.fileno(), lines.deadline_in(link.PATIENCE))
+    return connection, peer.name
+
+
+def remember(roster: Roster) -> None:
+    if not (os.environ.get("RSUP_DOOR") or caller().door):  # or it is an agent's
+        last_terminal.remember(roster, _variables())
+
+
+def _variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in TERMINAL_VARIABLES if name in os.environ}
