@@ -5,9 +5,10 @@ import signal
 import sys
 import termios
 
+import psutil
 import pytest
 
-from tests.support.team import RSUP, ended, is_gone, notifications, replayed, terminal_of, until
+from tests.support.team import RSUP, STANDIN, ended, is_gone, notifications, replayed, terminal_of, until
 
 PREFIX = "\x1c"
 # Sets many modes, draws in colour, and then logs its keys and its size.
@@ -113,6 +114,23 @@ def test_the_prefix_key_switches_to_the_next_a_named_or_a_needy_agent(team):
     assert [len(agent.prompts()) for agent in (first, *others)] == [1, 1, 2]
     terminal.type("/exit 4\r")
     assert (ended(terminal), replayed(terminal).undo()) == ((4, None), b"")
+
+
+def test_the_client_sheds_its_command_but_keeps_its_command_line_and_its_roster(team):
+    own = ("--db", str(team.path("own.db")))
+    for words in ("one", "two"):
+        team.ok(*own, "run", "-d", STANDIN, f"{{say I am {words}}}")
+    terminal = team.terminal(RSUP, *own, "attach", "st1")
+    terminal.wait("● I am one")
+    client = psutil.Process(terminal.child.pid)
+    assert client.cmdline()[1:] == [str(RSUP), *own, "attach", "st1"]
+    if sys.platform == "linux":
+        assert not [each.path for each in client.memory_maps() if "sqlite3" in each.path or "/_json." in each.path]
+    terminal.type(f"{PREFIX}n")
+    terminal.wait("● I am two")
+    os.kill(team.json(*own, "peers")[1]["supervisor_pid"], signal.SIGKILL)
+    terminal.wait("the supervisor died")
+    assert ended(terminal) == (1, None)
 
 
 def test_a_second_attach_takes_over_and_closing_it_only_detaches(team):
