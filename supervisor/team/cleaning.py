@@ -42,8 +42,18 @@ def _require_nothing_to_lose(
     # The flags overrule settings that would hide changes.
     if git.run(folder, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"):
         raise RsupError("it has uncommitted changes")
+    if unwatched := _unwatched(folder):
+        raise RsupError(f"git has been told not to look for changes in {unwatched[0]}")
+    # A commit that only a detached HEAD holds is lost at the next switch, so that is no merge.
+    if not (target := git.run(root, "branch", "--show-current").strip()):
+        raise RsupError(f"{root} is on no branch, so nothing counts as merged")
     # The agent may have left its branch, or be in the middle of a rebase.
     tips = [git.run(folder, "rev-parse", "HEAD").strip(), f"refs/heads/{branch}"]
     if ahead := int(git.run(root, "rev-list", "--count", "--ignore-missing", *tips, "--not", "HEAD", "--")):
-        target = projects.branch_of(root) or "HEAD"
         raise RsupError(f"it has {ahead} commit{'' if ahead == 1 else 's'} that {target} does not")
+
+
+def _unwatched(folder: Path) -> list[str]:
+    """Files marked `assume-unchanged` or `skip-worktree`. Those that a sparse checkout leaves out are not there."""
+    entries = (entry.partition(" ") for entry in git.run(folder, "ls-files", "-v", "-z").split("\0"))
+    return [name for tag, _, name in entries if (tag == "S" or tag.islower()) and (folder / name).exists()]

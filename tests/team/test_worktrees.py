@@ -82,3 +82,19 @@ def test_clean_removes_only_what_loses_no_work(root, office):
     branches = git(root, "branch", "--format=%(refname:short)").split()
     assert sorted(branches) == sorted(["main", "feature/named", "rsup/solo", *(f"rsup/{name}" for name in names[2:])])
     assert not_the_teams.exists()
+
+
+def test_work_that_the_user_only_tries_out_on_a_detached_head_is_not_merged(root):
+    commit(provide(root, "rsup/coder"), "work")
+    git(root, "switch", "-q", "--detach", "rsup/coder")
+    [kept] = cleaning.clean(root, [])
+    assert "is on no branch" in kept["reason"] and git(root, "branch", "--list", "rsup/coder")
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_is_kept(root, mark):
+    folder = provide(root, "rsup/coder")
+    git(folder, "update-index", mark, "README")
+    (folder / "README").write_text("changed")
+    [kept] = cleaning.clean(root, [])
+    assert "changes in README" in kept["reason"] and (folder / "README").read_text() == "changed"
