@@ -76,6 +76,8 @@ def _chosen(
     """The team's root, and how each of the named agents is started."""
     store, team = context.store, file.load(file.root_for(Path(context.cwd)))
     chosen = team.only(names)
+    if commands := approval.first_showing(store, team):
+        say(commands, err=True)
     approval.require(store, team, chosen, partial(_confirm, yes))
     far.share_channel(store, team.root, chosen)
     here = partial(members.prepare, store.roster, team.root, fresh=fresh, go_on=True)

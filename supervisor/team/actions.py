@@ -6,9 +6,12 @@ Each runs the command in a process of its own, blocks until it is done, and retu
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 from rsup.config.paths import Roster
 from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.store.db import Store
+from rsup.supervisor.team import approval, file
 
 
 def start(roster: Roster, address: str) -> str:
@@ -23,6 +26,12 @@ def run(roster: Roster, line: str, channel: str | None) -> str:
     except ValueError as error:
         raise UsageError(f"nothing was started: {error}") from None
     return f"{_run(roster, 'run', '--detach', *([f'--channel={channel}'] if channel else []), *words)} started"
+
+
+def first_commands(roster: Roster) -> str:
+    """What `up` would run, if this folder's team has never been started."""
+    with Store(roster) as store:
+        return approval.first_showing(store, file.load(file.root_for(Path.cwd())))
 
 
 def up(roster: Roster) -> str:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Sequence
 
-from rsup.config.projects import TEAM_FILE
+from rsup.config.projects import TEAM_FILE, root_of
 from rsup.supervisor.store import teams
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.teams import Commands
@@ -11,9 +11,17 @@ from rsup.supervisor.team.file import Member, Team
 from rsup.vt.text import printable
 
 
+def first_showing(store: Store, team: Team) -> str:
+    """Every command of a team that has never been started, or else nothing."""
+    if teams.approved(store, _key(team)):
+        return ""
+    lines = [line for name, member in team.members.items() for line in _difference(name, {}, _commands(member))]
+    return "\n".join([f"This is the first start of {team.root / TEAM_FILE}, whose commands are:", *lines])
+
+
 def require(store: Store, team: Team, chosen: Sequence[Member], confirm: Callable[[str], None]) -> None:
     """`confirm` is shown what has changed for the chosen members, and raises unless the user agrees."""
-    before = teams.approved(store, str(team.root))
+    before = teams.approved(store, _key(team))
     # At the first start there is nothing to compare with, and the whole file counts as the user's.
     now = {member.name: _commands(member) for member in (chosen if before else team.members.values())}
     changed = {name: commands for name, commands in now.items() if commands != before.get(name)}
@@ -21,7 +29,12 @@ def require(store: Store, team: Team, chosen: Sequence[Member], confirm: Callabl
         lines = [line for name in changed for line in _difference(name, before.get(name, {}), changed[name])]
         confirm("\n".join([f"{team.root / TEAM_FILE} has changed since the last `rsup up`:", *lines]))
     if changed:
-        teams.approve(store, str(team.root), changed)
+        teams.approve(store, _key(team), changed)
+
+
+def _key(team: Team) -> str:
+    """The same in every worktree, or a file that is put in another would pass for a new team's."""
+    return str(root_of(team.root))
 
 
 def _commands(member: Member) -> Commands:

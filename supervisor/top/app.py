@@ -96,8 +96,16 @@ class Top(Panel):
         else:
             self.do(lambda: actions.start(self.caller.roster, peer["address"]), f"starting {peer['address']}…")
 
-    def action_up(self) -> None:
-        self.do(lambda: actions.up(self.caller.roster), "starting the team…")
+    @work(exclusive=True, group="prompt")
+    async def action_up(self) -> None:
+        def start(confirmed: bool | None) -> None:
+            if confirmed:
+                self.do(lambda: actions.up(self.caller.roster), "starting the team…")
+
+        if commands := await self.ask(lambda: actions.first_commands(self.caller.roster)):
+            self.push_screen(Confirm("Start the team?", commands), start)
+        elif commands is not None:
+            start(True)
 
     async def action_new(self) -> None:
         def start(command: str) -> None:

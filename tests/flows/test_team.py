@@ -25,6 +25,7 @@ def test_a_team_comes_up_changes_only_with_consent_and_goes_down_alone(team):
     (root / "rsup.toml").write_text(text + broken)
     done = team.run("up")
     assert done.returncode == 1 and "coder is ready" in done.stdout and "coder: running echo once" in done.stderr
+    assert done.stderr.index("+ setup = echo once") < done.stderr.index("coder: making the worktree")
     assert "unrecognized arguments: --modle" in done.stderr and "no-such-agent: command not found" in done.stderr
     (root / "rsup.toml").write_text(text)
     planner.wait_state("prompt")

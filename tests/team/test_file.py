@@ -126,3 +126,23 @@ def test_a_changed_command_is_shown_until_it_is_accepted(office, root):
         "+ command = cat",
     ]
     assert shown(changed) == []
+
+
+def test_a_first_start_shows_every_command_and_a_file_in_another_worktree_is_no_first_start(office, root):
+    def refuse(change):
+        raise RsupError(change)
+
+    team = load(root, SAMPLE)
+    assert approval.first_showing(office.store, team).splitlines()[1:] == [
+        *("  [agents.planner]", "+ command = claude --name 'Be brief.'"),
+        *("  [agents.coder]", "+ command = codex --model 'gpt 5'", "+ setup = npm ci"),
+    ]
+    approval.require(office.store, team, team.only(()), refuse)
+    assert approval.first_showing(office.store, team) == ""
+
+    git(root, "worktree", "add", "-q", other := office.root / "other")
+    (root / "rsup.toml").unlink()
+    moved = load(other, SAMPLE.replace("npm ci", "make"))
+    assert file.root_for(other) == moved.root
+    with pytest.raises(RsupError, match="setup = make"):
+        approval.require(office.store, moved, moved.only(()), refuse)
