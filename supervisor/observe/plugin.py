@@ -3,7 +3,7 @@
 Only the plugin of the foreground job counts, so neither a suspended agent nor one that the agent started gets the mail.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import count
 
 import trio
@@ -15,11 +15,11 @@ from rsup.supervisor.wire.plugin import Event, Order, Receipt
 class Plugin:
     """One job's plugin, from its first call until it hangs up."""
 
-    def __init__(self) -> None:
+    def __init__(self, order_ids: Iterator[int]) -> None:
         self.has_asked = False  # for an order, which shows that it works
         self.event: Event | None = None  # the latest
         self._gone = False
-        self._ids = count(1)
+        self._ids = order_ids
         self._unfetched: list[Order] = []
         self._receipts: dict[int, Receipt | None] = {}
         self._changed = Pulse()
@@ -77,13 +77,14 @@ class Plugins:
     def __init__(self, foreground_group: Callable[[], int]) -> None:
         self._foreground_group = foreground_group
         self._by_group: dict[int, Plugin] = {}
+        self._order_ids = count(1)  # for all: one that hangs up and calls again may still answer an earlier order
 
     @property
     def current(self) -> Plugin | None:
         return self._by_group.get(self._foreground_group()) if self._by_group else None
 
     def of_group(self, group: int) -> Plugin:
-        return self._by_group.setdefault(group, Plugin())
+        return self._by_group.setdefault(group, Plugin(self._order_ids))
 
     def drop(self, group: int) -> None:
         if plugin := self._by_group.pop(group, None):
