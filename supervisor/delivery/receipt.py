@@ -11,6 +11,7 @@ import trio
 from rsup.config.states import State
 from rsup.supervisor.delivery.route import Outcome, Refused, Taken, Unknown
 from rsup.supervisor.observe.monitor import Monitor
+from rsup.supervisor.turns.exchanges import Given
 from rsup.supervisor.turns.transcript import TranscriptReader
 
 T = TypeVar("T")
@@ -25,15 +26,21 @@ class Receipts:
     def __init__(self, monitor: Monitor, transcript: TranscriptReader) -> None:
         self._monitor, self._transcript = monitor, transcript
         self._lacking: int | None = None  # the generation of a program whose transcript was not found
+        self._awaited: list[Given] = []
 
     async def from_transcript(self, text: str, at: float, patience: float) -> Outcome | None:
         """What came of the text that the agent was given `at`. None if it keeps no transcript that rsup can read."""
-        outcome = await self.unless_resting(patience, lambda: self._poll(text, at))
+        given, ahead = Given(text, at), self._awaited.copy()
+        self._awaited.append(given)
+        try:
+            outcome = await self.unless_resting(patience, lambda: self._poll(given, ahead))
+        finally:
+            self._awaited.remove(given)
         if outcome:
             return outcome
         if not (await self._transcript.read() and self._transcript.is_found):
             return None
-        return self._recorded(text, at) or Unknown(NOT_RECORDED)
+        return self._recorded(given, ahead) or Unknown(NOT_RECORDED)
 
     async def unless_resting(self, patience: float, wait: Callable[[], Awaitable[T]]) -> T | None:
         """What `wait` gives, or None once the agent has rested for `patience` without a break, or has ended."""
@@ -52,10 +59,10 @@ class Receipts:
             nursery.cancel_scope.cancel()
         return result
 
-    async def _poll(self, text: str, at: float) -> Outcome | None:
+    async def _poll(self, given: Given, ahead: list[Given]) -> Outcome | None:
         pause, deadline, generation = FIRST_POLL, trio.current_time() + FIND_PATIENCE, self._monitor.seen.generation
         while await self._transcript.read():
-            if outcome := self._recorded(text, at):
+            if outcome := self._recorded(given, ahead):
                 return outcome
             if not self._transcript.is_found and (self._lacking == generation or trio.current_time() > deadline):
                 self._lacking = generation
@@ -64,8 +71,8 @@ class Receipts:
             pause = min(pause * 1.3, LONGEST_POLL)
         return None
 
-    def _recorded(self, text: str, at: float) -> Outcome | None:
-        entry = self._transcript.receipt_for(text, at)
+    def _recorded(self, given: Given, ahead: list[Given]) -> Outcome | None:
+        entry = self._transcript.receipt_for(given, ahead)
         if entry and entry.role == "refused":
             return Refused(entry.text.partition("\n\n")[0])
         return Taken() if entry else None

@@ -6,13 +6,20 @@ An agent that runs queued text at once never rests between two turns, so only it
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rsup.supervisor.state.transcript_rules import Entry
 
 CLOCK_SLACK = 0.05  # agents round their times; this must stay far below the wait after the user's own Enter
 COMPARED = 200  # characters
+
+
+class Given(NamedTuple):
+    """A text that the agent was given, and when."""
+
+    text: str
+    at: float
 
 
 class Exchange(NamedTuple):
@@ -30,7 +37,25 @@ class Exchange(NamedTuple):
 
 def holds(entry: Entry, line: str, given_at: float) -> bool:
     """Whether the entry records that text. Agents change blanks, escapes and the form of accents."""
-    return entry.at >= given_at - CLOCK_SLACK and _letters(line)[:COMPARED] in _letters(entry.text)
+    return entry.at >= given_at - CLOCK_SLACK and _copies(line, entry.text) > 0
+
+
+def receipt(entries: Iterable[Entry], given: Given, ahead: Sequence[Given]) -> Entry | None:
+    """The entry that records the text. Texts `ahead` of it that read alike use up the first records of it."""
+    alike = [each for each in ahead if _copies(given.text, each.text)]
+    needed = 1 + sum(_copies(given.text, each.text) for each in alike)
+    since = min(each.at for each in (*alike, given))
+    for entry in entries:
+        if holds(entry, given.text, since):
+            needed -= _copies(given.text, entry.text)
+            if needed <= 0 and holds(entry, given.text, given.at):
+                return entry
+    return None
+
+
+def _copies(line: str, text: str) -> int:
+    wanted = _letters(line)[:COMPARED]
+    return _letters(text).count(wanted) if wanted else 1
 
 
 def _letters(text: str) -> str:

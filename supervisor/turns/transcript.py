@@ -1,7 +1,7 @@
 """Follows the transcript of whichever agent has the terminal, and saves its conversation's id for `rsup resume`."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from rsup.supervisor.state.transcript_rules import Entry
 from rsup.supervisor.store import peers
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.turns.exchanges import holds
+from rsup.supervisor.turns.exchanges import Given, receipt
 
 RECEIPTS_KEPT = 32
 
@@ -45,9 +45,9 @@ class TranscriptReader:
     def is_found(self) -> bool:
         return bool(self.conversation and self.conversation.available)
 
-    def receipt_for(self, text: str, given_at: float) -> Entry | None:
+    def receipt_for(self, given: Given, ahead: Sequence[Given]) -> Entry | None:
         """The record, among those read so far, that the agent took this text or refused it."""
-        return next((entry for entry in self._receipts if holds(entry, text, given_at)), None)
+        return receipt(self._receipts, given, ahead)
 
     @property
     def outdated(self) -> bool:
