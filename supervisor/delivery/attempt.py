@@ -18,7 +18,7 @@ from rsup.supervisor.delivery.handover import Handover
 from rsup.supervisor.delivery.interrupt import Interrupter
 from rsup.supervisor.delivery.plugin import PluginRoute
 from rsup.supervisor.delivery.route import Batch, NotSent, Outcome, Pending, Refused, Route, Taken, Unknown
-from rsup.supervisor.delivery.routes import Routes
+from rsup.supervisor.delivery.routes import TYPED, Routes
 from rsup.supervisor.errors import StoreError
 from rsup.supervisor.messages import compose, turn_ends
 from rsup.supervisor.observe.monitor import Monitor
@@ -171,18 +171,24 @@ class Attempts:
         user_added = progress.user_added(self._turns.progress, self._monitor.seen)
         thrown_back = None
         with self._faults.contained("stopping a turn"):
-            route = next(iter(self._routes.open_for(Batch(messages), self._monitor.seen)), None)
-            if isinstance(route, PluginRoute):
-                thrown_back = False if await route.stop_turn() else None
-            else:
-                lines = [typed.line for typed in stopped.typed]
-                thrown_back = await self._interrupter.stop_turn(lines, erase=not user_added)
+            lines = [typed.line for typed in stopped.typed]
+            thrown_back = await self._stop_turn(Batch(messages), lines, erase=not user_added)
         if thrown_back is None:
             self._turns.note_running_on()
             await self._store.insist(statuses.mark, messages, "parked", "the turn was not seen to stop", mode="parked")
         elif thrown_back and (carried := stopped.messages):
             await self._store.insist(turn_ends.tell_thrown_back, carried, f"{messages[0].sender} interrupted the turn")
         return True
+
+    async def _stop_turn(self, batch: Batch, lines: Sequence[str], erase: bool) -> bool | None:
+        """As `Interrupter.stop_turn`, but by the plugin first. That fails if another process runs the turn."""
+        route = next(iter(self._routes.open_for(batch, self._monitor.seen)), None)
+        if isinstance(route, PluginRoute):
+            if await route.stop_turn():
+                return False
+            if not any(each.name == TYPED for each in self._routes.open_for(batch, self._monitor.seen)):
+                return None
+        return await self._interrupter.stop_turn(lines, erase)
 
     def _gives_up(self, messages: Sequence[Message], outcome: NotSent) -> bool:
         """Count a failure. One bad message spares its batch: each then gets tries of its own."""

@@ -1,14 +1,22 @@
 """Every claim is settled, whatever a route answers or raises."""
 
 import errno
+from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
 
 import pytest
+import trio
 
+from rsup.config.states import State
+from rsup.supervisor.delivery.attempt import Attempts
+from rsup.supervisor.delivery.plugin import PluginRoute
 from rsup.supervisor.delivery.route import NotSent, Unknown
 from rsup.supervisor.messages import gate
 from rsup.supervisor.messages.gate import Obstacle
 from rsup.supervisor.store import turns
+from rsup.supervisor.turns.progress import Progress
 from tests.support.fake_route import Deliverer, FakeRoute, take
+from tests.support.snapshots import snapshot
 
 
 def answering(outcome, commits=False):
@@ -92,3 +100,20 @@ def test_a_fault_in_recording_the_outcome_neither_leaves_the_claim_open_nor_send
     drain(agent, deliverer)
     assert (office.record(sent).status, route.texts) == ("timed_out", ["[user] hi"])
     assert "ZeroDivisionError" in deliverer.faults.summary
+
+
+@pytest.mark.parametrize(
+    ("plugin_stops", "may_type", "presses", "mode"),
+    [(True, True, 0, "interrupt"), (False, True, 1, "interrupt"), (False, False, 0, "parked")],
+)
+def test_keys_stop_a_turn_that_the_plugin_cannot_where_typing_is_safe(office, plugin_stops, may_type, presses, mode):
+    agent = office.agent("cx1")
+    sent, deliverer = office.send("cx1", "--interrupt", "stop"), Deliverer(agent)
+    plugin = Mock(PluginRoute, stop_turn=AsyncMock(return_value=plugin_stops))
+    routes = Mock(open_for=lambda batch, seen: [plugin, FakeRoute(name="typed")] if may_type else [plugin])
+    keys = Mock(stop_turn=AsyncMock(return_value=False))
+    tracker = Mock(progress=Progress(), note_interrupt=lambda: SimpleNamespace(typed=[]))
+    monitor = SimpleNamespace(seen=snapshot(State.WORKING))
+    attempts = Attempts(routes, keys, deliverer.store, monitor, tracker, deliverer.faults)
+    trio.run(attempts.deliver, [office.record(sent)])
+    assert (keys.stop_turn.await_count, office.record(sent).mode, deliverer.faults.summary) == (presses, mode, "")
