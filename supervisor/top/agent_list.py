@@ -17,6 +17,7 @@ BUSY = (State.WORKING, State.COMPACTING, State.STARTING)
 HIDDEN_IF_EMPTY = ("CHANNEL", "CTX", "LINES", "BRANCH")
 HIDDEN_IF_NARROW = ("FOLDER", "KIND")  # in this order; the title of the selected agent's screen has both
 LEAST_LAST_COLUMN = 22
+NARROW_CELL = 14
 WIDE = 100  # columns, from which cells are set further apart, and cut later
 
 
@@ -100,7 +101,7 @@ def _cells(peer: PeerRow, changes: Mapping[str, str], with_channel: bool, now: f
         "CTX": (_context(peer), ""),
         "LINES": ("" if peer["host"] else changes.get(peer["worktree"], ""), ""),
         "BRANCH": (peer["branch"] or "", "cyan"),
-        "FOLDER": (folder if len(folder) <= 20 else f"…{folder[-19:]}", "dim"),
+        "FOLDER": (folder if len(folder) <= NARROW_CELL else f"…{folder[1 - NARROW_CELL :]}", "dim"),
         "ROLE · TITLE": (" · ".join(filter(None, about)), ""),
     }
 
@@ -110,7 +111,7 @@ def _fit(rows: Sequence[Mapping[str, Cell]], columns: int) -> list[Text]:
     if not rows:
         return [Text()]
     *names, last = [name for name in rows[0] if name not in HIDDEN_IF_EMPTY or any(row[name][0] for row in rows)]
-    gap, widest = (2, 24) if columns >= WIDE else (1, 14)
+    gap, widest = (2, 24) if columns >= WIDE else (1, NARROW_CELL)
     for spare in (*HIDDEN_IF_NARROW, None):
         cells = [[(name, "dim") for name in (*names, last)]]
         cells += [[*((one_line(row[name][0], widest), row[name][1]) for name in names), row[last]] for row in rows]

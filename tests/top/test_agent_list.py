@@ -55,3 +55,7 @@ def test_a_filter_wants_each_of_its_words():
     peer = row("coder", "prompt", role="Write the API", branch="fix/cart")
     assert all(agent_list.matches(peer, wanted) for wanted in ("", "COD", "api cart", "!", "prompt shop"))
     assert not agent_list.matches(peer, "coder idle")
+
+
+def test_a_long_folder_keeps_its_end():
+    assert "…projects/shop " in shown([row("a", cwd="/srv/all/my/projects/shop", role="Plan.")])[1]
