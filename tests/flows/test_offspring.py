@@ -1,7 +1,34 @@
 """Whatever an agent starts has at most that agent's rights, and a run that is no conversation takes no name."""
 
-from rsup.supervisor.store import peers
+import sys
+
+from rsup.supervisor.store import mail, peers
 from tests.support.team import RSUP, STANDIN, ended, until
+
+# Starts an agent in a terminal of its own, and writes in its peer line.
+TYPIST = """
+import os, pty, sys
+pid, terminal = pty.fork()
+if not pid:
+    os.execvp("rsup", ["rsup", "run", "--name", "sub", sys.argv[1]])
+def read_until(text, shown=b""):
+    while text not in shown:
+        shown += os.read(terminal, 65536)
+read_until(b"ready")
+os.system("rsup wait sub --until idle")
+os.write(terminal, b"#bb typed\\r")
+read_until(b"for #bb")
+"""
+FORGER = """
+import sys
+from pathlib import Path
+from rsup.config.paths import Roster
+from rsup.supervisor.wire import link
+roster, peer_id, *senders = Roster(Path(sys.argv[1])), *sys.argv[2:]
+for sender in senders:
+    with link.connect(roster.files(peer_id)) as connection:
+        link.request(connection, "send", {"text": "raw", "sender": sender}, None).answer(None)
+"""
 
 
 def test_what_an_agent_starts_is_never_the_user_or_another_peer_and_is_limited(team):
@@ -45,3 +72,20 @@ def test_a_run_that_is_no_conversation_leaves_a_stopped_agent_its_name_and_mail(
     with team.store() as store:
         assert sorted(peers.names(store)) == ["job1", "st1"]
         assert peers.holder(store, "st1").id == team.record(waiting.id).recipient_id == waiting.recipient_id
+
+
+def test_an_agent_is_not_the_user_in_a_terminal_that_it_holds_or_by_naming_a_sender_on_a_socket(team):
+    team.configure("[limits]\nagents_may_send_raw = true\n")
+    agent = team.start("--name", "lead", detached=True)
+    team.ok("run", "-d", "--name", "bb", "sleep", "600")
+    (typist := team.path("typist.py")).write_text(TYPIST)
+    (forger := team.path("forger.py")).write_text(FORGER)
+    with team.store() as store:
+        bb = peers.holder(store, "bb").id
+        ran = agent.run(
+            f"set -e; {sys.executable} {typist} {STANDIN}\n"
+            f"{sys.executable} {forger} {team.roster.store} {bb} {peers.USER} {bb}"
+        )
+        assert ran["code"] == 0, ran
+        sent = [(message.sender, message.by_user) for message in mail.queue(store, bb)]
+    assert sent == [("sub", False), ("lead", False), ("lead", False)]
