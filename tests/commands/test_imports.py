@@ -1,6 +1,8 @@
 """Imports point one way: command line, running an agent, state and messages, then vt and config."""
 
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -88,3 +90,18 @@ def test_the_running_sides_decisions_hold_no_clock_and_no_live_object():
     used = [(own, name) for own, name in imports() if own.removeprefix("supervisor.") in pure]
     live = ("trio", "time", "rsup.supervisor.runtime", "rsup.supervisor.pty", "rsup.supervisor.observe.monitor")
     assert len({own for own, _ in used}) == len(pure) and not [edge for edge in used if edge[1].startswith(live)]
+
+
+def test_a_supervisor_starts_with_all_that_its_modules_import_late():
+    code = "import sys, rsup.supervisor.session.main; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    used = {name for own, name in imports() if f"rsup.{own}" in loaded}
+    missing = {name for name in used if name not in loaded and not is_attribute(name, loaded)}
+    installed = {name for name in missing if name.partition(".")[0] not in sys.stdlib_module_names}
+    assert used and installed <= {"tomli_w", "psutil"}  # for the launch; for macOS, where it is loaded at once
+
+
+def is_attribute(name, loaded):
+    """Whether this is a thing in a loaded module, and not a module of its own."""
+    owner, path = name.rpartition(".")[0], ROOT.joinpath(*name.split(".")[1:])
+    return owner in loaded and not (name.startswith("rsup.") and path.with_suffix(".py").exists())
