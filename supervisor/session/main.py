@@ -97,6 +97,8 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
     actions = Actions(me, agent, dialogs, attachment, store, monitor, output)
     socket_server = SocketServer(listeners.listener, booted.files, looks.table() | actions.table(), faults)
     door_server = DoorServer(store.roster, me.id, listeners.door_bell, faults)
+    plugin_server = PluginServer(booted.files, plugins, faults, monitor.note_plugin)
+    rebinds = (socket_server.rebind_if_deleted, plugin_server.rebind_if_deleted)
     restorer = Restorer(booted, me, store, transcript, looks.end_watches, faults)
 
     relay_tasks: Tasks = {
@@ -108,10 +110,8 @@ async def _live(booted: Booted, early: EarlyRelay | None) -> None:
         "detaching": attachment.follow_departures,
         "serving the socket": socket_server.run,
         "serving the door": door_server.run,
-        "the bell": partial(
-            _answer, listeners.bell, scheduler.wake, sent_mail.wake, links.wake, socket_server.rebind_if_deleted
-        ),
-        "serving the plugin": PluginServer(booted.files, plugins, faults, monitor.note_plugin).run,
+        "the bell": partial(_answer, listeners.bell, scheduler.wake, sent_mail.wake, links.wake, *rebinds),
+        "serving the plugin": plugin_server.run,
         "signals": partial(_end_on_signal, agent),
         "showing faults": alerts.tell_of_faults,
     }

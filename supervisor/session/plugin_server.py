@@ -35,8 +35,19 @@ class BadRequest(Exception):
 class PluginServer:
     def __init__(self, files: PeerFiles, plugins: Plugins, faults: Faults, on_news: Callable[[], object]) -> None:
         self._files, self._plugins, self._faults, self._on_news = files, plugins, faults, on_news
+        self._listening = trio.CancelScope()
 
     async def run(self) -> None:
+        async with trio.open_nursery() as calls:
+            while True:
+                with trio.CancelScope() as self._listening:
+                    await self._listen(calls)
+
+    def rebind_if_deleted(self) -> None:
+        if not (self._files.plugin_socket.exists() and self._files.plugin_address.exists()):
+            self._listening.cancel()
+
+    async def _listen(self, calls: trio.Nursery) -> None:
         """The socket's path may be too long for an address, so the plugin reads the one to use from a file."""
         path, note = self._files.plugin_socket, self._files.plugin_address
         with listen(path) as listener, link.address(path) as address:
@@ -44,7 +55,8 @@ class PluginServer:
             unfinished.write_bytes(os.fsencode(address))
             unfinished.replace(note)
             try:
-                await trio.serve_listeners(self._serve, [trio.SocketListener(trio.socket.from_stdlib_socket(listener))])
+                listening = trio.SocketListener(trio.socket.from_stdlib_socket(listener))
+                await trio.serve_listeners(self._serve, [listening], handler_nursery=calls)
             finally:
                 note.unlink(missing_ok=True)
 

@@ -41,6 +41,7 @@ class Bench:
         self.files, self.faults, self.news = PeerFiles(folder), Faults(), Pulse()
         self.seen, self.foreground, self.steps = snapshot(State.IDLE), os.getpgrp(), []
         self.plugins = Plugins(lambda: self.foreground)
+        self.server = PluginServer(self.files, self.plugins, self.faults, self.news.fire)
         self.route = PluginRoute(
             self.plugins, self, Receipts(self, SimpleNamespace(read=no_transcript)), PAUSE_AFTER_TYPING
         )
@@ -87,7 +88,7 @@ async def serving(tmp_path):
     folder.mkdir()
     bench = Bench(folder)
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(PluginServer(bench.files, bench.plugins, bench.faults, bench.news.fire).run)
+        nursery.start_soon(bench.server.run)
         await trio.testing.wait_all_tasks_blocked()
         yield bench
         nursery.cancel_scope.cancel()
@@ -175,3 +176,16 @@ async def test_a_bad_request_is_told_its_fault(tmp_path, path, body, error):
     async with serving(tmp_path) as bench:
         status, said = await bench.call(path, body)
         assert status == 400 and error in said["error"]
+
+
+async def test_the_plugin_keeps_its_call_and_can_make_more_after_its_socket_was_deleted(tmp_path):
+    async with serving(tmp_path) as bench:
+        poll = await bench.call_in()
+        for file in bench.files.folder.iterdir():
+            file.unlink()
+        bench.server.rebind_if_deleted()
+        await trio.testing.wait_all_tasks_blocked()
+        pending = await bench.route.send(batch(), bench)
+        _, order = await answer(poll)
+        await bench.call("/receipt", {"id": order["id"], "outcome": "taken"})
+        assert await pending.wait() == Taken()
