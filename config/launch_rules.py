@@ -49,6 +49,7 @@ class Launch(NamedTuple):
     bypass: tuple[str, ...] = ()  # subcommands and flags that start no conversation here, and get no additions
     attaches: tuple[str, ...] = ()  # those among them that show a conversation which runs elsewhere
     headless: tuple[str, ...] = ()  # subcommands and flags that answer one prompt and exit
+    stays_open: tuple[str, ...] = ()  # if any are listed, a positional prompt is headless without one of these flags
     resume: tuple[str, ...] = ()
     once: tuple[str, ...] = ()  # flags that choose a conversation or give its first prompt
     prompts: tuple[str, ...] = ("--interactive", "--prompt", "--prompt-file", "--prompt-interactive")  # the latter

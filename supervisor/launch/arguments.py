@@ -61,6 +61,9 @@ def is_conversation(profile: Profile | None, argv: Sequence[str]) -> bool:
     if not (profile and (launch := profile.launch)):
         return True
     arguments = list(parse(launch, split_program(profile, argv)[1]))
+    prompted = any(argument.flag in (None, "--") for argument in arguments)
+    if launch.stays_open and prompted and not _uses(arguments, launch.stays_open):
+        return False
     return not _uses(arguments, {*launch.bypass, *launch.headless} - set(launch.attaches))
 
 
@@ -77,7 +80,7 @@ def has_first_prompt(profile: Profile | None, argv: Sequence[str]) -> bool:
 
 def _uses(arguments: Sequence[Argument], words: Collection[str]) -> bool:
     subcommand = next((argument.words[0] for argument in arguments if argument.flag is None), None)
-    return subcommand in words or any(argument.flag in words for argument in arguments)
+    return subcommand in words or any(flag in words or f"{flag}={value}" in words for _, flag, value in arguments)
 
 
 def without_first_turn(launch: Launch, arguments: Sequence[Argument]) -> list[Argument]:

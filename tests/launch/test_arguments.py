@@ -109,6 +109,15 @@ def test_resume_drops_the_first_prompt_and_the_choice_of_conversation(kind, line
         ("codex", ["-p work", "resume", "--remote URL"], ["-V", "exec hi", "login"]),
         ("gemini", ["-i hi"], ["--version", "-p hi"]),
         ("opencode", ["--prompt hi", "attach URL"], ["run hi", "serve"]),
+        ("aider", ["a.py", "--test-cmd make --auto-lint"], ["-m hi", "--msg hi", "--commit", "--lint", "--models x"]),
+        ("cline", ["", "-i hi", "-p -m small", "--id 7"], ["hi", "-p hi", "--json", "history"]),
+        ("cn", ["hi", "--prompt hi", "ls"], ["-p hi", "ls --json", "review"]),
+        ("copilot", ["-i hi", "--resume"], ["-p hi", "sessions", "config"]),
+        ("kilo", ["--prompt hi", "--worktree fix", "attach URL"], ["run hi", "worktree list", "help"]),
+        ("kimi", ["-S", "--plan"], ["-p hi", "export"]),
+        ("pi", ["hi", "--mode text"], ["-p hi", "--mode json hi", "--mode rpc", "list"]),
+        ("qwen", ["", "-i hi", "-r 7", "--fallback-model a b"], ["hi", "-y hi", "-p hi", "sessions"]),
+        ("vibe", ["hi", "--resume"], ["-p", "--prompt-file f", "--setup"]),
     ],
 )
 def test_which_command_lines_are_conversations(kind, conversations, others):
