@@ -11,12 +11,12 @@ class Hazard(NamedTuple):
 
 # No escape is safe everywhere: some agents attach `\@file` too. The full-width sign is only a character to all.
 ANY_MENTION = Hazard(re.compile(r"@(?! )"), "＠")
-# For a profile that lists none, and for a program with no profile: all that some agent is known to act on.
+# For a profile that lists none, and for a program with no profile: all that some agent is known to act on unasked.
 EVERY_HAZARD = (
     ANY_MENTION,
-    Hazard(re.compile(r"\$(?=[a-z])"), "＄"),  # a skill; `$HOME` and `$5` are text
-    Hazard(re.compile(r"(?<!\S)/(?=[a-z][\w:-]*(?:\s|\Z))"), "／"),  # a command, but not a longer path
+    Hazard(re.compile(r"\$(?=[\w:-]*[a-z]|[\w:-]+\]\s*\()"), "＄"),  # a skill, or a link to one; not `$HOME` or `$5`
+    Hazard(re.compile(r"(?<!\S)/(?=[^\s/]+(?:\s|\Z))"), "／"),  # a command, but not a longer path
     Hazard(re.compile(r"(?<!\S)!(?=\S)"), "！"),
     Hazard(re.compile(r"(?ai)(?<![a-z])(ultra)(think|code|plan|review)(?![a-z])"), r"\1-\2"),  # orders for the turn
-    Hazard(re.compile(r"(?<!\S)(?:\$(?!\d)\S*|:[\w+-]{2,}|#\w*)\Z")),  # a list of completions would take the Enter
+    Hazard(re.compile(r"(?<!\S)(?:\$(?!\d)\S*|:[\w+-]{2,}|#\S*|/)\Z")),  # a list of completions would take the Enter
 )

@@ -106,6 +106,21 @@ def test_an_agent_suffers_only_its_own_hazards_and_an_unknown_one_all(body, stag
     assert line_for(body).stage
 
 
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        *(("codex", f"use {skill} now") for skill in ("$Deploy", "$3d-print", "[$X](/a/SKILL.md)", "[@x](plugin://x)")),
+        *(("kimi", f"use {skill} now") for skill in ("/Deploy", "/3d-print", "/review.short")),
+        *(("copilot", f"ends in {end}") for end in ("#a-b", "/")),
+    ],
+)
+def test_a_hazard_is_one_under_any_name_that_the_agent_takes(kind, body, tmp_path, monkeypatch):
+    monkeypatch.setenv("RSUP_HOME", str(tmp_path))
+    for rules in (load(kind).typing, Typing()):
+        line = line_for(body, rules=rules)
+        assert line.stage and not any(hazard.match.search(line.text) for hazard in load(kind).typing.hazards)
+
+
 def test_a_profile_may_say_whether_an_email_address_is_text():
     assert not line_for("ask bob@example.com", rules=Typing(emails=True)).stage
     assert line_for("ask bob@example.com/../x", rules=Typing(emails=True)).stage
