@@ -40,11 +40,11 @@ function shownSession(api) {
 }
 
 // The server answers before it has stored a prompt, and another plugin may still refuse it.
-function receiptFor(api, sessionID) {
+function receiptFor(api, sessionID, id) {
   return new Promise((resolve) => {
     const listeners = [
       api.event.on("message.part.updated", ({ properties: { part } }) => {
-        if (part.sessionID === sessionID && part.metadata?.rsup) settle({ outcome: "taken" })
+        if (part.sessionID === sessionID && part.metadata?.rsup === id) settle({ outcome: "taken" })
       }),
       api.event.on("session.error", ({ properties }) => {
         const { name, data } = properties.error ?? {}
@@ -61,7 +61,7 @@ function receiptFor(api, sessionID) {
   })
 }
 
-async function submit(api, choices, text) {
+async function submit(api, choices, { id, text }) {
   const agent = choices.agent.current()?.name
   const model = choices.model.current()
   const variant = choices.model.variant.current()
@@ -71,8 +71,8 @@ async function submit(api, choices, text) {
     const wanted = { agent, model: { providerID: model.providerID, id: model.modelID, variant } }
     sessionID = (await api.client.session.create(wanted, STRICT)).data.id
   }
-  const receipt = receiptFor(api, sessionID)
-  const parts = [{ type: "text", text, metadata: { rsup: true } }]
+  const receipt = receiptFor(api, sessionID, id)
+  const parts = [{ type: "text", text, metadata: { rsup: id } }]
   await api.client.session.promptAsync({ sessionID, agent, model, variant, parts }, STRICT)
   if (!shownSession(api)) api.route.navigate("session", { sessionID }) // the draft moves with it
   return receipt
@@ -89,7 +89,7 @@ async function fetchOrders(api) {
   let previous = Promise.resolve()
   async function carryOut(order) {
     const failed = (error) => ({ outcome: "unknown", reason: String(error) })
-    const receipt = await (order.stop ? stop(api) : submit(api, choices, order.text)).catch(failed)
+    const receipt = await (order.stop ? stop(api) : submit(api, choices, order)).catch(failed)
     await call("/receipt", { id: order.id, ...receipt }).catch(() => {})
   }
   for (let failures = 0; failures < MOST_RETRIES && !signal.aborted; ) {
