@@ -12,26 +12,29 @@ import sys
 from contextlib import suppress
 
 from rsup.supervisor.cli.window import name_window
-from rsup.supervisor.client import relay
+from rsup.supervisor.client import relay, tty
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-VARIABLE = "RSUP_ATTACHED"  # the connection's descriptor, the agent's name, and `attach --via`
+VARIABLE = "RSUP_ATTACHED"  # the connection's descriptor, the terminal's settings, the agent's name, `attach --via`
 
 
 def become(connection: int, name: str, via: str = "") -> NoReturn:
     os.set_inheritable(connection, True)
     sys.stdout.flush()
-    os.environ[VARIABLE] = f"{connection} {name} {via}"
-    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+    *flags, characters = cooked = tty.settings()
+    os.environ[VARIABLE] = f"{connection} {','.join(map(str, flags + characters))} {name} {via}"
+    with tty.raw(cooked):  # or an Enter that is typed meanwhile would become a line feed
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
 def main() -> NoReturn:
-    connection, name, via = os.environ.pop(VARIABLE).split(" ", 2)
+    connection, settings, name, via = os.environ.pop(VARIABLE).split(" ", 3)
+    numbers = [int(each) for each in settings.split(",")]
     show_name(name)
-    with relay.until_goodbye(int(connection)) as goodbye:
+    with relay.until_goodbye(int(connection), [*numbers[:6], numbers[6:]]) as goodbye:
         if "status" not in goodbye:
             _forget_rsup()
             from rsup.supervisor.cli import leaving  # while the terminal is raw, or a second Ctrl-\ would be SIGQUIT

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from rsup.supervisor.cli import attached, root, terminal
 from rsup.supervisor.cli.common import caller, say
-from rsup.supervisor.client import relay
+from rsup.supervisor.client import relay, tty
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import roll
 from rsup.supervisor.store.db import Store
@@ -38,5 +38,5 @@ def _switch_to(name: str) -> Json:
     attached.show_name(name)
     with suppress(OSError):  # the relay will find that it has gone
         connection.send(frames.pack(frames.Tag.SWITCHED))
-    with relay.until_goodbye(connection.detach()) as goodbye:
+    with relay.until_goodbye(connection.detach(), tty.settings()) as goodbye:
         return goodbye

@@ -2,10 +2,10 @@
 
 import os
 import socket
-import termios
 
 from rsup.config.paths import Roster
 from rsup.supervisor.cli.common import caller
+from rsup.supervisor.client import tty
 from rsup.supervisor.messages import address
 from rsup.supervisor.pty.size import get_size
 from rsup.supervisor.wire import last_terminal, lines, link
@@ -17,9 +17,7 @@ TERMINAL_VARIABLES = ("TERM", "TERM_PROGRAM", "LC_TERMINAL", "KITTY_WINDOW_ID", 
 
 def describe() -> Json:
     """What a supervisor needs to know of this terminal, also to clean up after a client that is killed."""
-    *flags, characters = termios.tcgetattr(0)
-    settings = [*flags, [each if isinstance(each, int) else ord(each) for each in characters]]
-    return {"size": get_size(0), "env": _variables(), "tty": os.ttyname(0), "settings": settings}
+    return {"size": get_size(0), "env": _variables(), "tty": os.ttyname(0), "settings": tty.settings()}
 
 
 def connect(name: str) -> tuple[socket.socket, str]:

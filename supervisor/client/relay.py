@@ -28,9 +28,9 @@ HUNG_UP: Json = {"status": -signal.SIGHUP}
 
 
 @contextmanager
-def until_goodbye(connection: int) -> Iterator[Json]:
+def until_goodbye(connection: int, cooked: list[Any]) -> Iterator[Json]:
     """Copy until the supervisor's goodbye, which is empty if it died. The terminal stays raw until the block ends."""
-    with _signals() as signals, tty.raw() as cooked:
+    with _signals() as signals, tty.raw(cooked):
         client = _Client(connection, signals, cooked)
         try:
             goodbye = client.run()

@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+def settings() -> list[Any]:
+    """Six numbers, and a list of the special characters as numbers."""
+    *flags, characters = termios.tcgetattr(0)
+    return [*flags, [each if isinstance(each, int) else ord(each) for each in characters]]
+
+
 def write(data: bytes) -> None:
     """Standard output is shared with the shell, so whether it blocks is left as it was found."""
     rest = memoryview(data)
@@ -37,12 +43,11 @@ def make_raw() -> None:
 
 
 @contextmanager
-def raw() -> Iterator[list[Any]]:
-    """Yields the settings that it will restore."""
-    cooked = termios.tcgetattr(0)
+def raw(cooked: list[Any]) -> Iterator[None]:
+    """`cooked` are the settings to restore."""
     make_raw()
     try:
-        yield cooked
+        yield
     finally:
         if in_foreground():
             restore(cooked)
