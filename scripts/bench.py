@@ -10,13 +10,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PARTS = ("relay", "screen", "commands", "agents", "crowd", "team", "hosts")
+CASTS = sorted(path for kind in ("claude", "codex") for path in (ROOT / "tests/recordings").glob(f"{kind}-*.cast"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"default: {' '.join(PARTS)}")
     parser.add_argument("--runs", type=int, default=3, help="of `relay`, whose figures are their medians")
-    parser.add_argument("--casts", nargs="+", type=Path, default=sorted((ROOT / "tests/recordings").glob("c*.cast")))
+    parser.add_argument("--casts", nargs="+", type=Path, default=CASTS)
     parser.add_argument("--kinds", nargs="+", default=["claude", "codex", "gemini", "opencode"])
     parser.add_argument("--host-parts", nargs="+", default=["message", "peers", "cuts"], help="of `hosts`")
     parser.add_argument("--hcom", type=Path, help="the hcom command, to measure beside rsup")
