@@ -119,7 +119,8 @@ class Scanner:
         report = parse_report(body)
         if report and report.id is None:
             self.report = None if report.state == "clear" else report
-            self.modes = self.modes._replace(status=body if self.report else b"")
+            if (status := body if self.report else b"") != self.modes.status:
+                self.modes = self.modes._replace(status=status)
         return report
 
 

@@ -4,6 +4,7 @@ A report that is malformed or names an unknown state is no report: it must never
 """
 
 import binascii
+from functools import lru_cache
 from typing import NamedTuple
 
 SUPPORTED = b"\x1b]7501;?\x1b\\"
@@ -23,6 +24,7 @@ class Report(NamedTuple):
     progress: int | None = None
 
 
+@lru_cache(maxsize=16)  # agents repeat theirs
 def parse_report(body: bytes) -> Report | None:
     """Read what stands between `OSC 7501 ;` and the terminator."""
     if len(body) > MAX_REPORT_BYTES:

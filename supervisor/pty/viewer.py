@@ -7,6 +7,7 @@ import termios
 import tty
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import lru_cache
 
 import trio
 
@@ -41,7 +42,7 @@ class Viewer:
 
     @property
     def undo(self) -> bytes:
-        return b"" if self._modes is None else PLAIN_TEXT + self._modes.undo()
+        return b"" if self._modes is None else _undo(self._modes)
 
     def forget_undo(self) -> None:
         self._modes = None
@@ -79,6 +80,11 @@ class Viewer:
             return os.read(self._fd, 65536)
         except ConnectionError:
             return b""
+
+
+@lru_cache(maxsize=16)  # an agent goes between the same few in every frame
+def _undo(modes: Modes) -> bytes:
+    return PLAIN_TEXT + modes.undo()
 
 
 def clean_up_after(description: Json, undo: bytes) -> None:
