@@ -15,25 +15,27 @@ from rsup.supervisor.keyboard.actions import Effect
 from rsup.supervisor.keyboard.bindings import Rebound
 from rsup.supervisor.observe import draft
 from rsup.supervisor.observe.keys import NEVER, Keys
+from rsup.supervisor.observe.pacing import SLICE, catch_up, wait_until_settled
 from rsup.supervisor.observe.plugin import Plugins
 from rsup.supervisor.observe.program import Program
 from rsup.supervisor.observe.snapshot import BUSY, Snapshot, Unseen
 from rsup.supervisor.pty.output import PART, Output
 from rsup.supervisor.pty.process import Agent
+from rsup.supervisor.runtime import memory
 from rsup.supervisor.runtime.faults import Faults, describe
 from rsup.supervisor.runtime.signals import Pulse
 from rsup.supervisor.state.events import read_event
 from rsup.supervisor.state.read import Reading, read_state
 from rsup.supervisor.wire.plugin import Event
 
-SLICE = 0.0002
 KEY_GAP, LONGEST_TYPING = 0.02, 0.5  # a reading would delay the next key, so it waits for a gap, or this long
-SETTLE = 0.002  # this long without output, the screen counts as settled
-LONGEST_UNSETTLED = 0.1
 PAUSE = 0.04  # between readings, unless someone is looking closely
 PAUSE_IN_TURN = 0.4  # a status report cuts it short
-FLOOD = 3e6  # bytes a second, from which relaying comes first
+BURST = 256 << 10  # bytes between two readings, after which there is memory to give back
 REPAINT_TIME = 0.15
+MOST_PRESSED = 1000
+
+Pressed = tuple[Effect, float, int, int]  # a key and its time, with the snapshot's `received` and `starts` then
 
 
 def _verdict(state: State, why: str) -> Reading:
@@ -51,6 +53,7 @@ class Monitor:
         self._view = output.emulator.view()
         self._since = steady.now()
         self._keys, self._unseen = Keys(), Unseen()
+        self._pressed: list[Pressed] = []  # keys that `_unseen` does not know of yet
         self._closely = 0
         self._key_at = NEVER  # of the last key, unless it may start or stop a turn
         self._busy_readings = 0
@@ -59,6 +62,10 @@ class Monitor:
     @property
     def seen(self) -> Snapshot:
         """As of the last reading, and of the last key."""
+        self._take_in_keys()
+        return self._snapshot()
+
+    def _snapshot(self) -> Snapshot:
         program, output = self._program, self._output
         return Snapshot(
             self._reading,
@@ -108,7 +115,10 @@ class Monitor:
     def note_key(self, effect: Effect) -> None:
         now = trio.current_time()
         self._key_at = now if effect in (Effect.INSERT, Effect.OTHER) else NEVER
-        self._keys, self._unseen = self._keys.after(effect, now), draft.after_key(self.seen, effect, now)
+        self._keys = self._keys.after(effect, now)
+        self._pressed.append((effect, now, self._output.received, self._busy_readings + self._output.work_reports))
+        if len(self._pressed) >= MOST_PRESSED:
+            self._take_in_keys()
         if effect is Effect.SUBMIT:
             self._output.urgent.set()  # a turn that has just ended must be seen before the next begins
         if self.rebound and self.rebound.hold:  # the user may be back from mending their bindings
@@ -147,8 +157,11 @@ class Monitor:
         while True:
             await self._wait_for_output()
             await self._wait_for_gap_in_keys()
-            await self._wait_until_settled()
-            await self._catch_up()
+            await wait_until_settled(output)
+            try:
+                await catch_up(output, lambda: self._keys.typed_at, self._note_lag)
+            except Exception as error:
+                self._faults.report(PART, error)
             if output.emulator.stale:
                 await self._ask_for_repaint()
             self._read(SLICE)
@@ -179,27 +192,9 @@ class Monitor:
         while not self._closely and (gap_at := min(self._key_at + KEY_GAP, deadline)) > trio.current_time():
             await trio.sleep_until(gap_at)
 
-    async def _wait_until_settled(self) -> None:
-        output, deadline = self._output, trio.current_time() + LONGEST_UNSETTLED
-        received = None
-        while (received != output.received or not output.emulator.at_boundary) and trio.current_time() < deadline:
-            received = output.received
-            await trio.sleep(SETTLE)
-        output.dirty.clear()
-
-    async def _catch_up(self) -> None:
-        output, received, began = self._output, self._output.received, trio.current_time()
-        last = began
-        try:
-            while not output.emulator.catch_up(SLICE):
-                now = trio.current_time()
-                if self._reading.state in RESTING and now - began > LONGEST_UNSETTLED:
-                    self._set(_verdict(State.UNKNOWN, "the screen model is catching up with a flood of output"))
-                flooding = output.received - received > FLOOD * (now - last)
-                received, last = output.received, now
-                await trio.sleep(PAUSE if flooding else 0)
-        except Exception as error:
-            self._faults.report(PART, error)
+    def _note_lag(self) -> None:
+        if self._reading.state in RESTING:
+            self._set(_verdict(State.UNKNOWN, "the screen model is catching up with a flood of output"))
 
     async def _ask_for_repaint(self) -> None:
         """The model has skipped output. Agents repaint when their size changes."""
@@ -214,7 +209,14 @@ class Monitor:
                 self._output.resize(size)
             await trio.sleep(REPAINT_TIME)
 
+    def _take_in_keys(self) -> None:
+        """Not at each key, whose echo would wait for it, but before the profile, the view or the reading changes."""
+        pressed, self._pressed = self._pressed, []
+        for effect, at, received, starts in pressed:
+            self._unseen = draft.after_key(self._snapshot()._replace(received=received, starts=starts), effect, at)
+
     def _follow_program(self, unsure: bool) -> None:
+        self._take_in_keys()
         generation = self._program.generation
         self._program.follow(unsure)
         if self._program.generation != generation:
@@ -234,10 +236,13 @@ class Monitor:
         except Exception as error:
             self._faults.report(PART, error)
             reading = _verdict(State.UNKNOWN, f"a fault in {PART}: {describe(error)}")
+        if self._output.received > self._read_up_to + BURST:
+            memory.give_back()
         self._read_up_to = self._output.received
         self._set(reading)
 
     def _set(self, reading: Reading) -> None:
+        self._take_in_keys()
         was = self._reading.state
         if reading.state is not was:
             self._since = steady.now()

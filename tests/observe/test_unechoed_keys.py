@@ -41,3 +41,10 @@ async def test_the_monitor_shows_a_draft_with_no_gap_from_the_key_to_its_erasure
         assert (running.monitor.seen.composer, before.composer, before.keys.inserts) == ("a", "", 0)
         running.type("\x7f")
         await running.wait(lambda seen: not draft.has_draft(seen, trio.current_time()))
+
+
+async def test_a_key_is_judged_by_the_screen_before_its_echo_even_if_nobody_looked_then(autojump_clock):
+    async with simulation() as running:
+        running.type("a")
+        await trio.sleep(0.5)
+        assert (running.monitor.seen.composer, running.monitor.seen.unseen.unechoed) == ("a", None)
