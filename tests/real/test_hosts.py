@@ -51,14 +51,14 @@ def test_a_sandboxed_codex_asks_claude_on_another_machine_and_claude_writes_back
 @pytest.mark.full
 @pytest.mark.timeout(420)
 @pytest.mark.parametrize("kind", ["claude", "codex", "gemini", "opencode"])
-def test_a_far_agent_replies_reads_a_staged_body_is_steered_and_is_attached(machines, kind):
+def test_a_far_agent_replies_reads_a_staged_body_is_interrupted_and_is_attached(machines, kind):
     laptop, box = machines.laptop, machines.host()
     agent = start_there(machines, box, kind, *{"claude": ["--permission-mode", "default"]}.get(kind, []))
     address = f"box:{agent.name}"
 
     laptop.ok("message", address, "--wait", '{run rsup reply "to the user"}')
     assert f"{address}" in (inbox := laptop.ok("inbox")) and "to the user" in inbox
-    assert laptop.ok("message", address, "--wait", "x" * 5000) == "ack\n"
+    assert laptop.ok("message", address, "--wait", "--stdin", stdin=("x" * 99 + "\n") * 2000) == "ack\n"
     staged = Path(agent.prompts()[-1].split()[-1])
     assert staged.is_relative_to(box.home)
     assert "xxxx" in laptop.ok("message", address, "--wait", f"{{read {staged}}}") + agent.model.results()[-1]
@@ -76,6 +76,8 @@ def test_a_far_agent_replies_reads_a_staged_body_is_steered_and_is_attached(mach
     agent.wait_free()
     laptop.message(address, "{ask}")
     agent.wait(lambda: any(dialog["choices"] for dialog in laptop.json("asks")))
+    before = len(agent.model.seen)
     laptop.ok("answer", address, "1")
-    agent.wait((agent.sandbox.project / "asked").exists)
+    agent.wait(lambda: agent.model.seen[before:])
+    agent.wait_free()
     laptop.ok("stop", address)
