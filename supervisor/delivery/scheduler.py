@@ -1,8 +1,9 @@
-"""Decides when to look at the queue: at a ring, at a change of state, and when a wait that it knows of ends.
+"""Decides when to look at the queue: at a ring, when mail falls due, and when the agent stands otherwise than it did.
 
 It never waits for another supervisor. What does, `conditions` and `reminders`, runs beside it.
 """
 
+import math
 import time
 
 import trio
@@ -12,7 +13,7 @@ from rsup.supervisor.delivery.conditions import Conditions
 from rsup.supervisor.delivery.standing import Standing
 from rsup.supervisor.messages import gate, upkeep
 from rsup.supervisor.messages.gate import World
-from rsup.supervisor.observe import draft
+from rsup.supervisor.messages.presence import Presence
 from rsup.supervisor.observe.monitor import Monitor
 from rsup.supervisor.runtime.async_store import AsyncStore
 from rsup.supervisor.runtime.faults import RETRY, Faults
@@ -44,7 +45,8 @@ class Scheduler:
         self._me, self._attempts, self._conditions, self._standing = me, attempts, conditions, standing
         self._store, self._monitor = store, monitor
         self._passes = Passes("delivering", faults, self._pass)
-        self._has_mail = self._has_held_mail = False
+        self._has_held_mail = False
+        self._judged: Presence | None = None  # as the last pass saw it, if there was mail
 
     def wake(self) -> None:
         self._passes.wake()
@@ -63,10 +65,9 @@ class Scheduler:
             await self._passes.run()
 
     async def _pass(self) -> float | None:
-        self._has_mail = True
         world = await self._read_world()
         queue = world.queue
-        self._has_mail = bool(queue)
+        self._judged = world.presence if queue else None
         self._conditions.follow(self._has_held_mail)
         self.due = any(gate.is_ready(message, world) and not message.announced for message in queue)
         self._monitor.note_mail(self.due)
@@ -80,12 +81,6 @@ class Scheduler:
             pauses.append(RETRY)
         if any(message.reader for message in queue):  # an `rsup inbox` that dies with mail claimed rings no bell
             pauses.append(RETRY)
-        if self.due and (hold := self._standing.hold()) and hold.seconds:
-            pauses.append(hold.seconds)
-        if self.due and (echo_due_in := draft.echo_due_in(self._monitor.seen, trio.current_time())):
-            pauses.append(echo_due_in)
-        if self.due and (rest_due_in := self._standing.rest_due_in()):
-            pauses.append(rest_due_in)
         return min(pauses)
 
     async def _read_world(self) -> World:
@@ -99,13 +94,16 @@ class Scheduler:
             length *= 8
 
     async def _wake_on_change(self) -> None:
-        before: object = None
+        """Whenever the agent no longer stands as the last pass saw it, by an event or by time alone."""
+        stirred = Pulse(self._standing.changed, self.changed)
         while True:
-            await self._standing.changed.wait()
-            now = self._standing.what_the_gate_sees() if self._has_mail else None
-            if now and now != before:
-                self.wake()
-            before = now
+            pause = math.inf
+            if self._judged:
+                pause = self._standing.changes_in()  # before the look, or a wait could end unseen between the two
+                if gate.deciding_part(self._standing.presence()) != gate.deciding_part(self._judged):
+                    self.wake()
+            with trio.move_on_after(pause):
+                await stirred.wait()
 
 
 def _read_front(store: Store, peer_id: str, length: int) -> tuple[Peer, list[Message], bool, float]:

@@ -1,5 +1,6 @@
 """How this agent stands, as the gate and other processes are told."""
 
+import math
 import time
 
 import trio
@@ -12,7 +13,7 @@ from rsup.supervisor.delivery import holds
 from rsup.supervisor.delivery.routes import Routes
 from rsup.supervisor.delivery.typed import TypedRoute, screen_trouble
 from rsup.supervisor.messages.presence import Presence
-from rsup.supervisor.observe.draft import has_draft
+from rsup.supervisor.observe.draft import echo_due_in, has_draft
 from rsup.supervisor.observe.keys import NEVER
 from rsup.supervisor.observe.monitor import Monitor
 from rsup.supervisor.pty.output import Output
@@ -42,12 +43,11 @@ class Standing:
     def hold(self) -> holds.Hold | None:
         return holds.hold(self._monitor.seen, self._turns.progress, self._pause_after_esc, trio.current_time())
 
-    def rest_due_in(self) -> float:
-        return self._routes.rest_due_in(self._monitor.seen)
-
-    def what_the_gate_sees(self) -> object:
-        now = self.presence()
-        return now.state, now.draft, now.hold, now.typing_hold, now.steering_hold, now.keyless
+    def changes_in(self) -> float:
+        """How long until time alone can change the presence."""
+        seen, hold = self._monitor.seen, self.hold()
+        waits = hold.seconds if hold else 0, echo_due_in(seen, trio.current_time()), self._routes.rest_due_in(seen)
+        return min((wait for wait in waits if wait), default=math.inf)
 
     def presence(self) -> Presence:
         seen, now, hold = self._monitor.seen, trio.current_time(), self.hold()

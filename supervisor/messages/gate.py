@@ -83,6 +83,12 @@ def next_change(world: World) -> float | None:
     return min((moment for moment in moments if moment > world.now), default=None)
 
 
+def deciding_part(presence: Presence) -> object:
+    """What the rows read of the recipient's presence, other than to word a reason."""
+    holds = presence.hold, presence.typing_hold, presence.steering_hold
+    return presence.state, presence.answering, presence.draft, presence.keyless, holds
+
+
 def needs_keys(message: Message) -> bool:
     return message.kind in KEYBOARD_KINDS or not message.enter
 

@@ -1,5 +1,6 @@
 """The scheduler delivers whatever else is stuck, and sleeps while nothing can change."""
 
+import math
 import threading
 from types import SimpleNamespace
 
@@ -28,9 +29,7 @@ class Scheduling:
         standing = SimpleNamespace(
             changed=self.changed,
             presence=lambda: agent.presence,
-            hold=lambda: None,
-            rest_due_in=lambda: 0,
-            what_the_gate_sees=lambda: agent.presence,
+            changes_in=lambda: math.inf,
         )
         conditions = Conditions(agent.id, self.store, faults)
         self.scheduler = Scheduler(
