@@ -81,6 +81,8 @@ class Transcript(NamedTuple):
     items: str = ""  # the list of records within each line, if a line is not one itself
     lookup: str = ""  # the pointer file, the lock file, or the log
     owner: str = ""  # the field of a pointer file that has the agent's process id
+    handed_to: str = ""  # its field that names the job to which the agent has handed its conversation
+    job: str = ""  # the field with that name in the job's own pointer file
     busy: dict[str, re.Pattern[str]] = {}  # its fields while a turn runs, if the screen cannot tell  # noqa: RUF012
     runs: int = 1  # how many runs in the log are one agent
     mark: str = ""

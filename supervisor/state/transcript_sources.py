@@ -81,14 +81,26 @@ class Pointer(Source):
 
     def _conversation(self, pid: int) -> str | None:
         owner = self._rules.owner
-        paths = glob.iglob(expand(self._rules.lookup, {**self._literal, "pid": str(pid)}))
-        recent = [path for path in paths if not owner or modified(path) >= steady.as_wall(self._since) - ROUNDING]
-        for path in sorted(recent, key=modified, reverse=True):
-            pointer = parse("".join(Rewritten(path).lines()))
+        for pointer in self._pointers(str(pid)):
             if not owner or pid in values(pointer, owner):
+                pointer = self._successor(pointer) or pointer
                 self.busy = bool(self._rules.busy) and matches(pointer, self._rules.busy)
                 return next(map(str, values(pointer, self._rules.id)), None)
         return None
+
+    def _successor(self, pointer: object) -> object:
+        """The pointer of the job that has taken the conversation over, if one has."""
+        if job := next(values(pointer, self._rules.handed_to), None):
+            return next((other for other in self._pointers("*") if job in values(other, self._rules.job)), None)
+        return None
+
+    def _pointers(self, pid: str) -> Iterator[object]:
+        """The newest first. `pid` may be a wildcard."""
+        paths = glob.iglob(expand(self._rules.lookup, {**self._literal, "pid": pid}))
+        start = steady.as_wall(self._since) - ROUNDING
+        recent = [path for path in paths if not self._rules.owner or modified(path) >= start]
+        for path in sorted(recent, key=modified, reverse=True):
+            yield parse("".join(Rewritten(path).lines()))
 
 
 class Held(Pointer):

@@ -195,6 +195,25 @@ def test_a_cleared_conversation_gives_its_last_words_and_then_the_new_id(agent):
     assert (agent.read(), agent.conversation.id) == (turn("a", "1") + turn("b", "2"), "two")
 
 
+def test_a_conversation_is_followed_into_the_background_job_that_took_it_over(tmp_path, stack):
+    agent = Claude(tmp_path, stack)
+    agent.begin("one")
+    agent.write(*(history := agent.turn("a", "1")))
+    assert agent.read() == turn("a", "1")
+    agent.begin("strange")
+    agent.write(*agent.turn("another agent's", "x"))
+    agent.begin("two")
+    agent.write(*history, *agent.turn("b", "2"))
+    pointers = {
+        PID: {"sessionId": "one", "parkedJobId": "ours"},
+        PID + 1: {"sessionId": "strange", "jobId": "theirs"},
+        PID + 2: {"sessionId": "two", "jobId": "ours"},
+    }
+    for pid, pointer in pointers.items():
+        (tmp_path / f".claude/sessions/{pid}.json").write_text(json.dumps(pointer))
+    assert (agent.read(), agent.conversation.id) == (turn("b", "2"), "two")
+
+
 def test_text_is_no_reply_while_a_tool_call_may_still_follow(tmp_path, stack):
     agent = Gemini(tmp_path, stack)
     agent.begin("one")
