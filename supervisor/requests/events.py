@@ -1,11 +1,12 @@
 """`rsup events` and `rsup audit`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Literal, NotRequired, TypedDict
 
 from rsup.supervisor.messages import roll, upkeep, watch
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.store import events, peers
+from rsup.supervisor.store import events, mail, peers
 from rsup.supervisor.store.events import Event
 
 
@@ -39,7 +40,8 @@ class PeerEvent(TypedDict):
 def audit_trail(context: Context, *, limit: int = 1000) -> list[AuditEntry]:
     roll.everyone(context.store)
     upkeep.sweep_if_free(context.store)
-    return [_about_message(event) for event in events.latest(context.store, limit, messages_only=True)]
+    found = events.latest(context.store, limit, messages_only=True)
+    return [_about_message(event) for event in _with_addresses(context, found)]
 
 
 def list_events(context: Context, *, limit: int = 50, follow: bool = False) -> Iterator[MessageEvent | PeerEvent]:
@@ -49,7 +51,7 @@ def list_events(context: Context, *, limit: int = 50, follow: bool = False) -> I
         news = events.latest(store, max(limit, 1))
         seen, news = news[-1].seq if news else 0, news if limit else []
         while True:
-            for event in news:
+            for event in _with_addresses(context, news):
                 seen = event.seq
                 yield MessageEvent(type="message", **_about_message(event)) if event.message_id else _about_peer(event)
             if not follow:
@@ -57,6 +59,24 @@ def list_events(context: Context, *, limit: int = 50, follow: bool = False) -> I
             watcher.wait(store, [*running, *peers.far(store)], None, context.hangup)
             running = roll.running(store)
             news = events.after(store, seen)
+
+
+def _with_addresses(context: Context, found: Sequence[Event]) -> Iterator[Event]:
+    """Another project's peer gets its channel too, as in `planner#blog`, if its name alone would mean someone else."""
+    store = context.store
+    messages = {each.id: each for each in mail.with_ids(store, filter(None, {event.message_id for event in found}))}
+
+    @cache
+    def address(name: str, peer_id: str | None) -> str:
+        peer = peers.current(store, peer_id) if peer_id else None
+        return peers.as_seen_by(store, peer._replace(name=peers.bare(name)), context.caller).name if peer else name
+
+    for event in found:
+        if message := messages.get(event.message_id or ""):
+            sender = event.sender and address(event.sender, message.sender_id)
+            yield event._replace(peer=address(event.peer, message.recipient_id), sender=sender)
+        else:
+            yield event._replace(peer=address(event.peer, event.peer_id))
 
 
 def _about_message(event: Event) -> AuditEntry:

@@ -1,6 +1,9 @@
 """Tells the user what needs them, by a notification in their terminal."""
 
+from contextlib import suppress
+
 from rsup.config.states import NEEDS_USER, State
+from rsup.supervisor.errors import StoreError
 from rsup.supervisor.messages import presence, roll
 from rsup.supervisor.observe.monitor import Monitor
 from rsup.supervisor.observe.snapshot import Snapshot
@@ -8,7 +11,9 @@ from rsup.supervisor.pty.output import Output
 from rsup.supervisor.runtime.async_store import AsyncStore
 from rsup.supervisor.runtime.faults import Faults
 from rsup.supervisor.runtime.own_peer import OwnPeer
+from rsup.supervisor.store import peers
 from rsup.supervisor.store.db import Store
+from rsup.supervisor.store.peers import USER, Peer
 from rsup.supervisor.wire import link
 
 UNKNOWN_PATIENCE = 5.0  # a screen that is being redrawn reads as unknown for a moment
@@ -22,16 +27,17 @@ class Alerts:
     async def tell_of_states(self) -> None:
         monitor = self._monitor
         while True:
-            before, name, viewer = monitor.seen, self._me.name, self._output.viewer
+            before, viewer = monitor.seen, self._output.viewer
 
             def changed(seen: Snapshot) -> bool:
                 return seen.since != before.since
 
             if before.state in NEEDS_USER and not (viewer and viewer.focused and not viewer.suspended):
-                await self._tell(f"{name} {NEEDS_USER[before.state]}")
+                await self._tell(f"{await self._address()} {NEEDS_USER[before.state]}")
             elif before.state is State.UNKNOWN and before.profile:
                 await monitor.until(lambda seen: changed(seen) or seen.mail_waits)
                 if not await monitor.until(changed, UNKNOWN_PATIENCE):
+                    name = await self._address()
                     await self._tell(f"{name}'s screen is not recognised, so its mail waits. Run: rsup explain {name}")
             await monitor.until(changed)
 
@@ -41,6 +47,12 @@ class Alerts:
             self._faults_shown += 1
             self._output.notify(f"fault in {self._faults.logged[self._faults_shown - 1]}. See: rsup status")
 
+    async def _address(self) -> str:
+        """A notification is read outside any project, so a name that several use needs its channel."""
+        with suppress(StoreError):
+            return await self._store.call_apart(_address_of, self._me.record)
+        return self._me.name
+
     async def _tell(self, text: str) -> None:
         viewer = self._output.viewer
         if viewer and not viewer.suspended:
@@ -48,6 +60,10 @@ class Alerts:
         else:
             with self._faults.contained("notifying the user"):
                 await self._store.call_apart(_tell_elsewhere, self._me.id, text)
+
+
+def _address_of(store: Store, peer: Peer) -> str:
+    return peers.as_seen_by(store, peer, peers.get(store, USER)).name
 
 
 def _tell_elsewhere(store: Store, own_id: str, text: str) -> None:

@@ -30,9 +30,10 @@ def cause_of_exit(store: Store, peer_id: str) -> str:
     return store.value(latest, peer_id) or "it has exited"
 
 
-def states_of(store: Store, name: str, since: float) -> set[str]:
-    recorded = "SELECT DISTINCT what FROM events WHERE peer = ? AND at >= ? AND message_id IS NULL"
-    return {state for (state,) in store.run(recorded, name, since)}
+def states_of(store: Store, peer_id: str, name: str, since: float) -> set[str]:
+    """An event with no `peer_id` goes by the name."""
+    recorded = "SELECT DISTINCT what FROM events WHERE coalesce(peer_id, peer) IN (?, ?) AND at >= ?"
+    return {state for (state,) in store.run(f"{recorded} AND message_id IS NULL", peer_id, name, since)}
 
 
 def timeline(store: Store, message_id: str) -> list[Event]:

@@ -1,5 +1,7 @@
 """Projects keep to themselves: each has its own channel, and its own use of a name."""
 
+import json
+
 import pytest
 
 from rsup.supervisor.team import worktrees
@@ -109,3 +111,13 @@ def test_a_condition_is_not_met_by_a_namesake(office, shop):
     assert coder.take() is None
     ours.set("idle")
     assert coder.take() == "[user] go"
+
+
+def test_events_and_the_audit_tell_namesakes_apart_as_the_caller_would_address_them(office, shop):
+    theirs, ours = office.agent("planner", cwd=repository(office.root / "blog")), office.agent("planner", cwd=shop)
+    theirs.send("planner#shop", "hi")
+    assert [(entry["sender"], entry["to"]) for entry in office.json("audit")] == [("planner#blog", "planner")]
+    assert [(entry["sender"], entry["to"]) for entry in theirs.json("audit")] == [("planner", "planner#shop")]
+    theirs.exit(), ours.exit()
+    happened = map(json.loads, office.ok("events", "--json").splitlines())
+    assert [event["name"] for event in happened if event.get("state") == "exited"] == ["planner#blog", "planner"]
