@@ -112,6 +112,17 @@ def test_the_prefix_key_switches_to_the_next_a_named_or_a_needy_agent(team):
     assert others[1].wait(others[1].answers) == ["No"]
     assert attached(team) == ["st3"]
     assert [len(agent.prompts()) for agent in (first, *others)] == [1, 1, 2]
+    terminal.type("\x1dp")
+    terminal.wait("● I am two")
+    terminal.type("a draft")
+    others[0].wait_state("idle+draft")
+    team.message("st2", "held")
+    terminal.type("\x1dp")
+    terminal.wait("● I am one")
+    terminal.type("\x1da")
+    terminal.wait("● I am two(?s:.*)a draft")
+    terminal.type("\x1dp")
+    terminal.wait("● I am one")
     terminal.type("/exit 4\r")
     assert (ended(terminal), replayed(terminal).undo()) == ((4, None), b"")
 

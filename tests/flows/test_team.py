@@ -5,7 +5,7 @@ import json
 import psutil
 
 from tests.support.repository import git, repository
-from tests.support.team import RSUP, STANDIN, StandIn, ended, until
+from tests.support.team import RSUP, STANDIN, StandIn, ended, notifications, until
 
 
 def test_a_team_comes_up_changes_only_with_consent_and_goes_down_alone(team):
@@ -61,6 +61,7 @@ def test_two_projects_have_a_planner_each_and_are_stopped_and_resumed_apart(team
     for folder in (shop, blog):
         folder.mkdir()
         (folder / "rsup.toml").write_text(f'[agents.planner]\ncommand = "{STANDIN}"')
+    team.configure('run.notifications = "osc9"')
     racing = [team.popen("up", cwd=folder) for folder in (shop, blog, shop)]
     said = sorted(process.communicate()[0] for process in racing)
     assert said == ["planner is already running\n", "planner is ready\n", "planner is ready\n"]
@@ -68,6 +69,9 @@ def test_two_projects_have_a_planner_each_and_are_stopped_and_resumed_apart(team
     terminal.wait("stand-in")
     terminal.type("\x1cn")
     until(lambda: [row["channel"] for row in team.json("peers") if row["attached"]] == ["blog"])
+    team.ok("send", "planner", "{ask}", cwd=shop)
+    terminal.wait(lambda: notifications(terminal) == ["planner#shop is asking you something"])
+    team.ok("answer", "planner", "1", cwd=shop)
     team.ok("send", "planner", "{ask}", cwd=blog)
     assert [dialog["name"] for dialog in until(lambda: team.json("asks", cwd=shop))] == ["planner#blog"]
     assert team.message("planner#blog", "hi", cwd=shop)["remedy"] == "rsup asks planner#blog"
@@ -80,3 +84,16 @@ def test_an_agent_that_takes_no_instructions_gets_its_role_as_a_message(team):
     team.override_profile("standin", 'launch.add.instructions.value = ""')
     agent = team.start("--role", "Count sheep.", detached=True)
     assert agent.wait_prompts(1) == ["[rsup] The user has given you this role: Count sheep."]
+
+
+def test_an_agent_delegates_and_then_collects_within_one_turn(team):
+    planner, *_ = (team.start("--name", name, detached=True) for name in ("planner", "coder", "reviewer"))
+    ran = planner.run(
+        """id=$(rsup message coder --report --json '{say built}' | grep -o 'msg_[0-9a-f]*' | head -n 1)
+        rsup message coder '{say tested}' >/dev/null
+        rsup wait coder --until done && rsup logs coder -n 1 | grep -x tested && rsup message wait $id
+        rsup message reviewer --wait --after coder '{say fine}'"""
+    )
+    assert ran["stdout"] == "coder is done\ntested\nbuilt\nfine\n", ran
+    team.ok("wait", "@all", "--until", "done")
+    assert len(planner.prompts()) == 1  # the report was printed, so it does not come as mail too

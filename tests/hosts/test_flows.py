@@ -173,4 +173,8 @@ def test_a_team_spans_two_machines(machines):
     laptop.ok("wait", "planner", "coder", "--until", "done")
 
     assert [each["action"] for each in laptop.json("restart", "coder")] == ["resumed"]
+    ran = planner.run(
+        "rsup message coder '{sleep 0.3}{say slow}' && rsup wait coder --until done && rsup logs coder -n 1"
+    )
+    assert ran["stdout"].split()[-1] == "slow" and "box:coder is done" in ran["stdout"], ran
     assert laptop.json("down")["stopped"] == ["planner", "box:coder"] and box.running() == {"st1"}

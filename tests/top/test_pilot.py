@@ -11,7 +11,7 @@ import pytest
 from rsup.supervisor.requests.context import Caller
 from rsup.supervisor.top import feed
 from tests.support.repository import repository
-from tests.support.team import PATIENCE, until
+from tests.support.team import PATIENCE, STANDIN, until
 
 HOSTILE = "[b]bold[/b] [/] \x1b[2J\x1b]0;x\x07 \u202eend"
 
@@ -40,9 +40,9 @@ def drive(team, monkeypatch):
 
     monkeypatch.setenv("RSUP_HOME", str(team.home))
 
-    def drive(scenario):
+    def drive(scenario, channel=None):
         async def main():
-            app = Top(Caller(team.roster), "osc9")
+            app = Top(Caller(team.roster), "osc9", channel)
             async with app.run_test(size=(80, 24)) as pilot:
                 await scenario(Desk(app, pilot))
 
@@ -195,3 +195,41 @@ def test_a_quiet_roster_is_not_polled_and_titles_are_never_markup(team, drive, m
         assert len(looks) == before
 
     drive(scenario)
+
+
+def test_a_teams_first_start_is_shown_first_and_a_channel_hides_the_others(team, drive, monkeypatch):
+    monkeypatch.chdir(team.project)
+    monkeypatch.setenv("PATH", team.env["PATH"])
+    (team.project / "rsup.toml").write_text(f'[agents.coder]\ncommand = "{STANDIN}"')
+    stranger = team.start("--channel", "other", detached=True)
+    team.message(stranger.name, "elsewhere", cwd=team.root)
+
+    async def scenario(desk):
+        await desk.sees("No agent is running")
+        await desk.press("U")
+        await desk.sees(rf"Start the team\?(?s:.*)\+ command = {STANDIN}")
+        assert team.running() == {stranger.name}
+        await desk.press("y")
+        await desk.sees(r"1 running(?s:.*)coder +standin +idle(?s:.*)coder is ready")
+        assert stranger.name not in desk.text()
+
+    drive(scenario, "project")
+
+
+def test_nine_agents_of_three_projects_fit_and_those_at_work_are_among_them(office):
+    from rsup.supervisor.top.app import Top
+
+    states = [*["idle"] * 5, "working", "prompt", "compacting", "failed"]
+    for number, state in enumerate(states):
+        office.agent(f"agent{number}", state, channel=f"project{number % 3}", command={"role": "Review the code."})
+
+    async def main():
+        app = Top(Caller(office.roster), "osc9")
+        async with app.run_test(size=(80, 24)) as pilot:
+            desk = Desk(app, pilot)
+            for number, state in enumerate(states):
+                await desk.sees(rf"agent{number} +codex +{state} .*Review")
+            await desk.sees("q quit")
+            assert all(f"#project{number}" in desk.text() for number in range(3))
+
+    asyncio.run(main())
