@@ -1,6 +1,6 @@
 """Measures rsup beside a bare PTY, tmux, stock pyte and hcom, in one run. docs/speed.md has the method and targets.
 
-scripts/offline python scripts/bench.py [relay] [screen] [commands] [agents] [crowd] [team] [hosts] [--hcom PATH]
+scripts/offline python scripts/bench.py [PART ...] [--hcom PATH]
 """
 
 import argparse
@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ("relay", "screen", "commands", "agents", "crowd", "team", "hosts")
+PARTS = ("relay", "screen", "commands", "agents", "crowd", "queue", "team", "hosts")
 CASTS = sorted(path for kind in ("claude", "codex") for path in (ROOT / "tests/recordings").glob(f"{kind}-*.cast"))
 
 

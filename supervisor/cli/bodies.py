@@ -1,16 +1,11 @@
 """A message's body from the command line: its words, and the content of standard input or a file."""
 
 import os
-import re
 import select
 import stat
-from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
 
-import click
-
-from rsup.supervisor.cli.common import say
+from rsup.supervisor.cli.printing import say
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages import guards, labels
 
@@ -19,40 +14,9 @@ NOT_UTF8 = (
     " To send it as text, convert it first, as with: iconv -f UTF-16 -t UTF-8"
 )
 
-stdin_option = click.option("--stdin", is_flag=True, help="Send standard input, after TEXT if there is any.")
-file_option = click.option("--file", type=click.Path(), help="Send this file's content, after TEXT if there is any.")
 
-
-class TakesText(click.Command):
-    """A command whose text may start with a dash, and whose `--wait` has a value only after `=`."""
-
-    ignore_unknown_options = True
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        flags_end = args.index("--") if "--" in args else len(args)
-        names = {name for parameter in self.get_params(ctx) for name in parameter.opts}
-        ctx.meta["strange flags"] = [
-            word
-            for word in args[:flags_end]
-            if re.fullmatch(r"--[a-z][\w-]*(=\S*)?", word) and word.partition("=")[0] not in names
-        ]
-        ctx.meta["after --wait"] = next((word for before, word in pairwise(args[:flags_end]) if before == "--wait"), "")
-        bare_wait = ["--wait=" if word == "--wait" and word in names else word for word in args[:flags_end]]
-        return super().parse_args(ctx, [*bare_wait, *args[flags_end:]])
-
-
-def text_of(words: Sequence[str]) -> str:
-    """One word is the text, whatever it looks like. Among several, one that looks like a flag is a mistyped flag."""
-    strange = click.get_current_context().meta["strange flags"]
-    if strange and list(words) != strange[:1]:
-        raise UsageError(
-            f"no such flag: {strange[0]}. Nothing was sent; if it is part of the text, quote the whole text"
-        )
-    return " ".join(words)
-
-
-def read_body(words: Sequence[str], stdin: bool, file: str | None) -> bytes:
-    text = os.fsencode(text_of(words))
+def read_body(words: str, stdin: bool = False, file: str | None = None) -> bytes:
+    text = os.fsencode(words)
     if file == "":
         raise UsageError("the path after --file is empty, so nothing was sent")
     if stdin and file:

@@ -1,8 +1,6 @@
-"""What commands share: the caller, printing that carries no escape sequence, and completion."""
+"""What commands share: the caller, options and completion."""
 
-import json
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -14,9 +12,7 @@ from rsup.config.schema import ConfigError
 from rsup.supervisor import authority, durations
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.requests.context import Caller
-from rsup.vt.text import clip, printable, width
 
-TIMED_OUT = 124
 SAID_JSON = "said JSON"  # a key of the context's `meta`
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -34,49 +30,6 @@ def require_right(deed: str) -> None:
     if asker.door or "registered" not in authority.RIGHTS[deed]:  # otherwise no store need be opened to tell
         with asker.acting(deed):
             pass
-
-
-def say(text: str = "", err: bool = False) -> None:
-    click.echo(printable(text, keep_lines=True), err=err)
-
-
-def say_json(value: object) -> None:
-    if context := click.get_current_context(silent=True):
-        context.meta[SAID_JSON] = True
-    click.echo(json.dumps(value))
-
-
-def columns() -> int | None:
-    """The width to clip to: the terminal's, or `COLUMNS`. Output for a program is not clipped."""
-    with suppress(KeyError, ValueError):
-        return int(os.environ["COLUMNS"]) or None
-    with suppress(OSError):
-        return os.get_terminal_size().columns or None
-    return None
-
-
-def one_line(text: str, limit: int | None) -> str:
-    if not limit:
-        return printable(text)
-    text = printable(text[: limit * 4])
-    # No character takes over two columns, and measuring loads tables that take longer than the rest of the command.
-    surely_fits = 2 * len(text) - len(text.encode("ascii", "ignore")) <= limit
-    return text if surely_fits else clip(text, limit)
-
-
-def say_table(rows: Sequence[Sequence[object]]) -> None:
-    cells = [[printable(str(cell)) for cell in row] for row in rows]
-    sizes, limit = [max(map(width, column)) + 2 for column in list(zip(*cells, strict=True))[:-1]], columns()
-    padded = (
-        "".join(cell + " " * (size - width(cell)) for cell, size in zip(row, sizes, strict=True)) + last
-        for *row, last in cells
-    )
-    click.echo("\n".join(one_line(line.rstrip(), limit) for line in padded))
-
-
-def home_as_tilde(path: str) -> str:
-    home = os.path.expanduser("~")
-    return f"~{path[len(home) :]}" if f"{path}/".startswith(f"{home}/") else path
 
 
 def parsed_by(parse: Callable[[str], Any]) -> Callable[[click.Context, click.Parameter, str | None], Any]:

@@ -6,15 +6,9 @@ import click
 
 from rsup.config.states import State
 from rsup.supervisor import durations
-from rsup.supervisor.cli.bodies import TakesText, text_of
-from rsup.supervisor.cli.common import (
-    caller,
-    complete_names,
-    json_option,
-    name_argument,
-    say,
-    say_json,
-)
+from rsup.supervisor.cli.common import caller, complete_names, json_option, name_argument
+from rsup.supervisor.cli.printing import say, say_json
+from rsup.supervisor.cli.text_arguments import TakesText, text_of
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.requests.asks import DRAW_TIME, OpenDialog, answer_dialog, list_dialogs, note_shown
 from rsup.supervisor.requests.explain import capture_lines, capture_screen, explain_state

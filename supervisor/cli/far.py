@@ -6,7 +6,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from rsup.supervisor.cli.common import caller, say, say_json
+from rsup.supervisor.cli.common import caller
+from rsup.supervisor.cli.printing import say, say_json
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.hosts import ssh
 from rsup.supervisor.messages import address

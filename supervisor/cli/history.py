@@ -7,7 +7,8 @@ from typing import TypeVar
 import click
 
 from rsup.supervisor import durations
-from rsup.supervisor.cli.common import caller, json_option, name_argument, say, say_json, say_table
+from rsup.supervisor.cli.common import caller, json_option, name_argument
+from rsup.supervisor.cli.printing import say, say_json, say_table
 from rsup.supervisor.requests.events import MessageEvent, PeerEvent, audit_trail, list_events
 from rsup.supervisor.requests.logs import LoggedTurn, follow_turns, list_turns
 

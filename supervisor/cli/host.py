@@ -4,7 +4,8 @@ import os
 
 import click
 
-from rsup.supervisor.cli.common import caller, json_option, require_right, say, say_json, say_table
+from rsup.supervisor.cli.common import caller, json_option, require_right
+from rsup.supervisor.cli.printing import say, say_json, say_table
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.hosts import answer, setup
 from rsup.supervisor.messages import links

@@ -7,7 +7,8 @@ import sys
 from contextlib import suppress
 
 from rsup.supervisor.cli import attached, root, terminal
-from rsup.supervisor.cli.common import caller, say
+from rsup.supervisor.cli.common import caller
+from rsup.supervisor.cli.printing import say
 from rsup.supervisor.client import relay, tty
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import roll

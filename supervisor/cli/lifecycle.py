@@ -10,7 +10,8 @@ import click
 
 from rsup.supervisor import survivors
 from rsup.supervisor.cli import far
-from rsup.supervisor.cli.common import caller, complete_names, only_channel_option, say
+from rsup.supervisor.cli.common import caller, complete_names, only_channel_option
+from rsup.supervisor.cli.printing import say
 from rsup.supervisor.cli.run import at_terminal, detach_option, launch
 from rsup.supervisor.errors import RsupError, StoreError, UsageError
 from rsup.supervisor.messages import address, roll

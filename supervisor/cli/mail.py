@@ -7,7 +7,8 @@ from contextlib import closing
 import click
 
 from rsup.supervisor import durations
-from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option, say, say_json, say_table
+from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option
+from rsup.supervisor.cli.printing import say, say_json, say_table
 from rsup.supervisor.messages.labels import Record
 from rsup.supervisor.requests.inbox import read_inbox
 from rsup.supervisor.requests.thread import create_thread, list_threads, show_thread

@@ -14,11 +14,11 @@ def main() -> None:
     gc.disable()
     if isinstance(sys.stdout, io.TextIOWrapper):  # messages come in any script, whatever the locale can show
         sys.stdout.reconfigure(errors="replace")
+    if sys.argv[1:2] in (["peers"], ["message"]):
+        from rsup.supervisor.cli import quick
+
+        if quick.run(sys.argv[1:]):
+            os._exit(0)  # all is flushed and closed, and taking the interpreter apart would add 4%
     from rsup.supervisor.cli import root
 
-    try:
-        root.run(sys.argv[1:])
-    except SystemExit as end:
-        if not end.code and sys.argv[1:2] in (["peers"], ["message"], ["msg"]):
-            os._exit(0)  # all is flushed and closed, and taking the interpreter apart would add 4%
-        raise
+    root.run(sys.argv[1:])

@@ -11,8 +11,9 @@ import click
 from rsup.config import paths
 from rsup.supervisor import durations
 from rsup.supervisor.cli import outcomes
-from rsup.supervisor.cli.bodies import TakesText, file_option, read_body, stdin_option
+from rsup.supervisor.cli.bodies import read_body
 from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option, parsed_by
+from rsup.supervisor.cli.text_arguments import TakesText, file_option, stdin_option, text_of
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.messages.reserved import VERBS
 from rsup.supervisor.requests.message.send import Manner, Timing, To, Wait, send_message
@@ -144,7 +145,7 @@ def message(context: click.Context, /, words: tuple[str, ...], wait: str | None,
     answers = asker.stream(
         send_message,
         wait=Wait(wanted=wait is not None, timeout=durations.parse(wait) if wait else None, first=flags["first"]),
-        body=read_body(text, flags["stdin"], flags["file"]),
+        body=read_body(text_of(text), flags["stdin"], flags["file"]),
         to=To(
             target,
             thread=flags["thread"],

@@ -2,15 +2,8 @@
 
 import click
 
-from rsup.supervisor.cli.common import (
-    caller,
-    complete_names,
-    json_option,
-    name_argument,
-    own_channel_option,
-    say,
-    say_json,
-)
+from rsup.supervisor.cli.common import caller, complete_names, json_option, name_argument, own_channel_option
+from rsup.supervisor.cli.printing import say, say_json
 from rsup.supervisor.requests.register import move_name, register_program, retire_name
 
 

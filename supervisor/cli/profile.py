@@ -8,7 +8,8 @@ import click
 
 from rsup.config import paths
 from rsup.config.profile import load
-from rsup.supervisor.cli.common import json_option, require_right, say, say_json
+from rsup.supervisor.cli.common import json_option, require_right
+from rsup.supervisor.cli.printing import say, say_json
 from rsup.supervisor.conformance import first_profile, scenes, subject
 from rsup.supervisor.conformance.play import play
 from rsup.supervisor.errors import RsupError, UsageError

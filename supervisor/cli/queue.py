@@ -8,8 +8,9 @@ import click
 
 from rsup.supervisor import durations
 from rsup.supervisor.cli import queue_edits
-from rsup.supervisor.cli.common import caller, columns, json_option, one_line, say, say_json
+from rsup.supervisor.cli.common import caller, json_option
 from rsup.supervisor.cli.message import channel_option, chosen_channel, worktree_option
+from rsup.supervisor.cli.printing import columns, one_line, say, say_json
 from rsup.supervisor.cli.queue_edits import id_argument, target_argument
 from rsup.supervisor.cli.wait import message_wait
 from rsup.supervisor.messages.labels import Record

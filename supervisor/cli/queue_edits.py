@@ -9,7 +9,7 @@ from typing import Any, Literal
 import click
 
 from rsup.supervisor.cli import outcomes
-from rsup.supervisor.cli.common import caller, complete_ids, complete_names, json_option, say, say_json
+from rsup.supervisor.cli.common import caller, complete_ids, complete_names, json_option
 from rsup.supervisor.cli.message import (
     FORCE_HELP,
     channel_option,
@@ -18,6 +18,7 @@ from rsup.supervisor.cli.message import (
     schedule_option,
     worktree_option,
 )
+from rsup.supervisor.cli.printing import say, say_json
 from rsup.supervisor.errors import UsageError
 from rsup.supervisor.messages import guards
 from rsup.supervisor.requests.message.edit import (

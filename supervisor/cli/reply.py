@@ -5,9 +5,10 @@ from contextlib import closing
 import click
 
 from rsup.supervisor.cli import outcomes
-from rsup.supervisor.cli.bodies import TakesText, file_option, read_body, stdin_option
+from rsup.supervisor.cli.bodies import read_body
 from rsup.supervisor.cli.common import caller, complete_names, json_option
 from rsup.supervisor.cli.message import names_peers
+from rsup.supervisor.cli.text_arguments import TakesText, file_option, stdin_option, text_of
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.requests.message.send import send_reply
 
@@ -31,7 +32,7 @@ def reply(words: tuple[str, ...], stdin: bool, file: str | None, as_json: bool) 
     # With unquoted text, or text beside piped input, only a peer's name is a target.
     certain = len(words) == 2 or (len(words) > 1 and first.startswith(("@", "#")))
     target, text = (first, words[1:]) if certain or named else (None, words)
-    body = read_body(text, stdin, file)
+    body = read_body(text_of(text), stdin, file)
     try:
         with closing(caller().stream(send_reply, body=body, target=target)) as answers:
             receipts = outcomes.await_receipts(answers)

@@ -13,10 +13,10 @@ from typing import Any
 import click
 
 from rsup.config.schema import ConfigError
-from rsup.supervisor.cli.common import SAID_JSON, say_json
+from rsup.supervisor.cli.common import SAID_JSON
+from rsup.supervisor.cli.printing import say_json_refusal, say_refusal
 from rsup.supervisor.cli.window import name_window
 from rsup.supervisor.errors import RsupError
-from rsup.vt.text import printable
 
 MODULES = {
     "run": ("run", "attach"),
@@ -85,7 +85,7 @@ class Commands(click.Group):
         except (RsupError, ConfigError, OSError, click.ClickException) as error:
             if wants_json and not ctx.meta.get(SAID_JSON):
                 words = error.format_message() if isinstance(error, click.ClickException) else str(error)
-                say_json({"ok": False, "error": words, "exit_code": getattr(error, "exit_code", 1)})
+                say_json_refusal(words, error)
             raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -120,5 +120,4 @@ def ending_at_failure() -> Iterator[None]:
     try:
         yield
     except (RsupError, ConfigError, OSError) as error:
-        click.echo(f"rsup: {printable(str(error), keep_lines=True)}", err=True)
-        sys.exit(getattr(error, "exit_code", 1))
+        sys.exit(say_refusal(error))

@@ -10,15 +10,8 @@ import click
 
 from rsup.supervisor import identity
 from rsup.supervisor.cli import attached, terminal
-from rsup.supervisor.cli.common import (
-    caller,
-    name_argument,
-    own_channel_option,
-    parsed_by,
-    require_right,
-    say,
-    say_json,
-)
+from rsup.supervisor.cli.common import caller, name_argument, own_channel_option, parsed_by, require_right
+from rsup.supervisor.cli.printing import say, say_json
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.launch.arguments import is_conversation
 from rsup.supervisor.launch.instructions import valid_role

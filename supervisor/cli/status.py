@@ -5,7 +5,8 @@ import time
 import click
 
 from rsup.supervisor import durations
-from rsup.supervisor.cli.common import caller, json_option, say, say_json, say_table
+from rsup.supervisor.cli.common import caller, json_option
+from rsup.supervisor.cli.printing import say, say_json, say_table
 from rsup.supervisor.requests.peers import PeerRow
 from rsup.supervisor.requests.status import MOST_EXPLAINED, roster_status
 

@@ -14,7 +14,8 @@ from rsup.config.paths import Roster
 from rsup.config.projects import TEAM_FILE
 from rsup.supervisor import durations
 from rsup.supervisor.cli import lifecycle, terminal
-from rsup.supervisor.cli.common import TIMED_OUT, caller, json_option, parsed_by, say, say_json
+from rsup.supervisor.cli.common import caller, json_option, parsed_by
+from rsup.supervisor.cli.printing import TIMED_OUT, say, say_json
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import offspring, roll
 from rsup.supervisor.requests.context import Context

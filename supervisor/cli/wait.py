@@ -7,16 +7,8 @@ import click
 
 from rsup.config.states import State
 from rsup.supervisor.cli import outcomes
-from rsup.supervisor.cli.common import (
-    TIMED_OUT,
-    caller,
-    complete_ids,
-    complete_names,
-    json_option,
-    say,
-    say_json,
-    timeout_option,
-)
+from rsup.supervisor.cli.common import caller, complete_ids, complete_names, json_option, timeout_option
+from rsup.supervisor.cli.printing import TIMED_OUT, say, say_json
 from rsup.supervisor.requests.message.outcomes import receipts_of
 from rsup.supervisor.requests.message.wait import wait_for_replies
 from rsup.supervisor.requests.wait import DONE, WaitEnd, wait_for_each, wait_for_state

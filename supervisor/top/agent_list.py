@@ -8,7 +8,7 @@ from rich.text import Text
 
 from rsup.config.states import NEEDS_USER, State
 from rsup.supervisor import durations
-from rsup.supervisor.cli.common import home_as_tilde, one_line
+from rsup.supervisor.cli.printing import home_as_tilde, one_line
 from rsup.supervisor.requests.peers import PeerRow
 from rsup.supervisor.top.words import STYLES, Cell, needs_user, table
 from rsup.vt.text import printable

@@ -7,7 +7,7 @@ from itertools import groupby
 from rich.text import Text
 
 from rsup.config.states import NEEDS_USER, State
-from rsup.supervisor.cli.common import home_as_tilde, one_line
+from rsup.supervisor.cli.printing import home_as_tilde, one_line
 from rsup.supervisor.messages.receipts import Receipt
 from rsup.supervisor.requests.peers import PeerRow
 from rsup.supervisor.top.feed import Item, Snapshot

@@ -82,7 +82,7 @@ def test_short_commands_load_nothing_heavy_from_a_shell_or_through_the_door(team
         assert (plain.returncode, inside["code"]) == (0, 0)
         for report in (plain.stderr, log.read_text()):
             loaded = {line.split()[-1].partition(".")[0] for line in report.splitlines()}
-            assert "click" in loaded and not loaded & HEAVY
+            assert "rsup" in loaded and not loaded & {"click", *HEAVY}
 
 
 def test_the_running_sides_decisions_hold_no_clock_and_no_live_object():

@@ -1,0 +1,64 @@
+"""Printing that carries no escape sequence."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from rsup.vt.text import clip, printable, width
+
+TIMED_OUT = 124
+
+
+def say(text: str = "", err: bool = False) -> None:
+    if stream := sys.stderr if err else sys.stdout:
+        stream.write(printable(text, keep_lines=True) + "\n")
+        stream.flush()
+
+
+def say_json(value: object) -> None:
+    say(json.dumps(value))
+
+
+def say_json_refusal(words: str, error: Exception) -> None:
+    say_json({"ok": False, "error": words, "exit_code": getattr(error, "exit_code", 1)})
+
+
+def say_refusal(error: Exception) -> int:
+    """Returns the exit code."""
+    say(f"rsup: {error}", err=True)
+    return getattr(error, "exit_code", 1)
+
+
+def columns() -> int | None:
+    """The width to clip to: the terminal's, or `COLUMNS`. Output for a program is not clipped."""
+    with suppress(KeyError, ValueError):
+        return int(os.environ["COLUMNS"]) or None
+    with suppress(OSError):
+        return os.get_terminal_size().columns or None
+    return None
+
+
+def one_line(text: str, limit: int | None) -> str:
+    if not limit:
+        return printable(text)
+    text = printable(text[: limit * 4])
+    # No character takes over two columns, and measuring loads tables that take longer than the rest of the command.
+    surely_fits = 2 * len(text) - len(text.encode("ascii", "ignore")) <= limit
+    return text if surely_fits else clip(text, limit)
+
+
+def say_table(rows: Sequence[Sequence[object]]) -> None:
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    sizes, limit = [max(map(width, column)) + 2 for column in list(zip(*cells, strict=True))[:-1]], columns()
+    padded = (
+        "".join(cell + " " * (size - width(cell)) for cell, size in zip(row, sizes, strict=True)) + last
+        for *row, last in cells
+    )
+    say("\n".join(one_line(line.rstrip(), limit) for line in padded))
+
+
+def home_as_tilde(path: str) -> str:
+    home = os.path.expanduser("~")
+    return f"~{path[len(home) :]}" if f"{path}/".startswith(f"{home}/") else path

@@ -1,0 +1,56 @@
+"""The two commands that agents and scripts run most, in their plainest form, without loading click.
+
+Click is a third of such a command's time. Any other form, and so every usage error, is left to it.
+"""
+
+import re
+import sys
+from contextlib import closing
+
+from rsup.config.schema import ConfigError
+from rsup.supervisor.cli.printing import say_json_refusal, say_refusal
+from rsup.supervisor.errors import RsupError
+from rsup.supervisor.messages.reserved import VERBS
+from rsup.supervisor.requests.context import Caller
+
+
+def run(words: list[str]) -> bool:
+    """False if these words are for click."""
+    as_json = words[-1:] == ["--json"]
+    try:
+        match words[:-1] if as_json else words:
+            case ["peers"]:
+                _peers(as_json)
+            case ["message", name, text] if _is_name(name) and not text.startswith("-"):
+                _message(name, text, as_json)
+            case _:
+                return False
+    except BrokenPipeError:
+        sys.stdout = None  # there is nobody to tell, also when Python flushes at its exit
+        sys.exit(1)
+    except (RsupError, ConfigError, OSError) as error:
+        if as_json:
+            say_json_refusal(str(error), error)
+        sys.exit(say_refusal(error))
+    except KeyboardInterrupt:
+        sys.exit("\nAborted!")
+    return True
+
+
+def _is_name(word: str) -> bool:
+    return bool(re.fullmatch(r"[a-z][a-z0-9_-]*", word)) and word not in VERBS and not word.startswith("msg_")
+
+
+def _peers(as_json: bool) -> None:
+    from rsup.supervisor.cli.peer_table import say_peers
+    from rsup.supervisor.requests.peers import list_peers
+
+    say_peers(Caller().call(list_peers), as_json)
+
+
+def _message(name: str, text: str, as_json: bool) -> None:
+    from rsup.supervisor.cli import bodies, outcomes
+    from rsup.supervisor.requests.message.send import To, send_message
+
+    with closing(Caller().stream(send_message, body=bodies.read_body(text), to=To(name))) as answers:
+        outcomes.say_receipts(outcomes.await_receipts(answers), as_json)

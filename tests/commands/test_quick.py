@@ -1,0 +1,32 @@
+"""The plainest commands skip click, and do exactly what they would do with it."""
+
+import re
+import sys
+
+import pytest
+
+from rsup.supervisor.cli import quick, root
+
+IDS_AND_TIMES = re.compile(r"msg_\w+|\d+s\b|\d+\.\d+")
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+@pytest.mark.parametrize(
+    "words", [["peers"], ["message", "user", "a note"], ["message", "nobody", "hi"], ["message", "cx1", " "]]
+)
+@pytest.mark.parametrize("inside", [False, True])
+def test_both_ways_print_and_exit_alike(office, monkeypatch, inside, words, flags):
+    agent = office.agent("cx1")
+    speaker = agent if inside else office
+    by_click = speaker.run(*words, *flags)
+    monkeypatch.setattr(root, "run", lambda words: sys.exit(not quick.run(words)))
+    direct = speaker.run(*words, *flags)
+    assert by_click.stdout or by_click.stderr
+    assert IDS_AND_TIMES.sub("", repr(direct)) == IDS_AND_TIMES.sub("", repr(by_click))
+
+
+@pytest.mark.parametrize(
+    "line", ["peers --all", "message list cx1", "message cx1 --wait", "message cx1 two words", "message msg_1 hi"]
+)
+def test_any_other_form_is_left_to_click(office, line):
+    assert not quick.run(line.split())
