@@ -1,4 +1,4 @@
-"""The part of a profile that finds the user's own key bindings. docs/agent-settings.md has every key.
+"""The part of a profile that finds the user's own key bindings. docs/profile-keys.md has every key.
 
 Its patterns are searched for in the settings that `launch.settings` names, written as JSON with sorted keys.
 """

@@ -1,6 +1,6 @@
 """The part of a profile that says how to start an agent and where it keeps its conversation.
 
-docs/launch.md describes every key. Strings may hold `${NAME}` or `${NAME:-default}`, as in a shell.
+docs/profile-keys.md describes every key. Strings may hold `${NAME}` or `${NAME:-default}`, as in a shell.
 """
 
 import re

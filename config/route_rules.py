@@ -1,4 +1,4 @@
-"""The part of a profile that says by which routes an agent takes mail. docs/routes.md describes every key."""
+"""The part of a profile that says by which routes an agent takes mail. docs/profile-keys.md describes every key."""
 
 from typing import Literal, NamedTuple
 

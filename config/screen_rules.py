@@ -1,4 +1,4 @@
-"""The part of a profile that says how to read an agent's screen and type into it. docs/profiles.md has every key."""
+"""The part of a profile that reads an agent's screen and types into it. docs/profile-keys.md has every key."""
 
 import re
 from typing import NamedTuple

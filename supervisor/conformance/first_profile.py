@@ -12,7 +12,8 @@ EDGE = re.compile(r"([─━═▄▀▔▁-])\1{7,}")
 STILL = 3.0  # seconds without new words on the screen, after which the agent has started
 NEAR = 3  # rows, between the text and an edge of its box
 TEMPLATE = """\
-# Written by `rsup profile new`. docs/profiles.md explains each key, and `rsup profile check {kind}` tries the result.
+# Written by `rsup profile new`. docs/profile-keys.md explains each key.
+# `rsup profile check {kind}` tries the result.
 # The agent's screen at rest:
 #
 {screen}

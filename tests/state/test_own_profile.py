@@ -15,7 +15,8 @@ from rsup.supervisor.launch.plan import prepare
 from rsup.supervisor.state.dialog import read_dialog
 from rsup.vt.emulator import Emulator
 
-PAGE = (Path(__file__).parents[2] / "docs" / "profiles.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "profiles.md").read_text()
 HELPER, OVERRIDE = re.findall(r"```toml\n(.*?)```", PAGE, re.S)
 SCREEN, DIALOG = re.findall(r"```text\n(.*?)```", PAGE, re.S)[:2]
 READY = SCREEN.replace("busy", "ready")
@@ -86,7 +87,7 @@ def test_an_override_changes_only_its_own_keys(folder):
     assert load("claude") == before._replace(typing=before.typing._replace(interrupt=("\x1b", "\x1b")))
 
 
-def test_the_page_has_every_key():
+def test_the_reference_has_every_key():
     tables = (getattr(screen_rules, name) for name in ("Screen", "Rule", "Composer", "Dialogs", "Typing"))
-    described = " ".join(re.findall(r"^\| (.*?) \|", PAGE, re.M))
+    described = " ".join(re.findall(r"^\| (.*?) \|", (DOCS / "profile-keys.md").read_text(), re.M))
     assert [key for table in tables for key in table._fields if f"`{key}`" not in described] == []
