@@ -112,6 +112,7 @@ def test_an_agent_suffers_only_its_own_hazards_and_an_unknown_one_all(body, stag
         *(("codex", f"use {skill} now") for skill in ("$Deploy", "$3d-print", "[$X](/a/SKILL.md)", "[@x](plugin://x)")),
         *(("kimi", f"use {skill} now") for skill in ("/Deploy", "/3d-print", "/review.short")),
         *(("cline", f"use {workflow} now") for workflow in ("/Deploy", "/deploy.md")),
+        *(("vibe", f"use {skill} now") for skill in ("/lint", "/lint,")),
         *(("copilot", f"ends in {end}") for end in ("#a-b", "/")),
     ],
 )
