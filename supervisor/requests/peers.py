@@ -1,5 +1,6 @@
 """`rsup peers`."""
 
+import os
 import time
 from collections import Counter
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import NotRequired, TypedDict
 
 from rsup.config import projects
 from rsup.config.states import RESTING, State
+from rsup.supervisor.errors import UsageError
 from rsup.supervisor.messages import channels, links, offspring, presence, roll
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import mail, peers
@@ -60,6 +62,8 @@ def list_peers(context: Context, *, everyone: bool = False) -> list[PeerRow]:
 
 
 def channel_of(context: Context, *, folder: str) -> str:
+    if not os.path.isdir(folder):
+        raise UsageError(f"{folder!r} is not a folder")
     return channels.place(context.store, folder)["channel"]
 
 

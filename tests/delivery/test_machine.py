@@ -17,6 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from rsup.supervisor.delivery.route import NotSent, Taken, Unknown
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import gate
+from rsup.supervisor.messages.succession import WATCHED_EXITED
 from rsup.supervisor.requests import inbox
 from rsup.supervisor.requests.message.edit import Changes, cancel_messages, edit_message, push_message, requeue_message
 from rsup.supervisor.requests.message.list import list_messages
@@ -239,7 +240,8 @@ class Queue(RuleBasedStateMachine):
         for message in stored:
             path = [event.what for event in events.timeline(self.store, message.id) if event.what in STATUSES]
             assert (path[0], path[-1]) == ("queued", message.status) and set(pairwise(path)) <= STEPS
-            assert sum(notice.about == message.id for notice in stored) == (message.status == "timed_out")
+            told = [notice for notice in stored if notice.about == message.id and notice.reason != WATCHED_EXITED]
+            assert len(told) == (message.status == "timed_out")
 
     @invariant()
     def the_batch_is_what_has_no_verdict_against_it(self):

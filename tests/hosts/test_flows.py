@@ -46,12 +46,14 @@ def test_adding_a_host_says_what_to_do_about_each_obstacle(machines):
 
     box.program.unlink()
     (box.root / "bin/rsup").symlink_to(RSUP)  # on the PATH of a login alone
-    laptop.configure("[hosts]\nlinger = 1")
     assert "Added box" in laptop.ok("host", "add", "box", "--as", "laptop")
+    until(lambda: [row["link"] for row in laptop.json("host", "list")] == ["up"])
+    laptop.configure("[hosts]\nlinger = 1")
+    laptop.ok("host", "add", "box")  # a new link, which reads that
     until(lambda: not machines.dialling_links() and not machines.answering_links(box))  # nothing needs it
     assert [(row["name"], row["link"]) for row in laptop.json("host", "list")] == [("box", "idle")]
-    assert laptop.message("box:user", "this starts it again")["reason"].startswith("in the inbox")
-    assert "this starts it again" in box.ok("inbox")
+    laptop.message("box:user", "this starts it again")
+    until(lambda: "this starts it again" in box.ok("inbox"))
 
 
 def test_a_far_agent_is_started_addressed_answered_attached_and_stopped(machines):

@@ -60,8 +60,8 @@ def test_a_process_whose_arguments_are_hidden_still_anchors_a_terminal(tmp_path)
 
 
 def test_every_process_can_be_looked_at():
-    environments = {pid: system.environment(pid) for pid in system.pids()}
-    assert "PATH" in environments[os.getpid()]
+    with running(sys.executable, "-c", "import time; time.sleep(100)") as child:  # a test worker renames itself
+        until(lambda: "PATH" in {pid: system.environment(pid) for pid in system.pids()}[child.pid])
 
 
 def test_a_file_that_is_open_for_writing_is_found(tmp_path):

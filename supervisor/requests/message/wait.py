@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from rsup.config.states import RESTING
-from rsup.supervisor.errors import RsupError, StoreError
+from rsup.supervisor.errors import RsupError, StoreError, UsageError
 from rsup.supervisor.messages import guards, hindrances, notices, presence, receipts, roll, survey, watch
 from rsup.supervisor.messages.address import Audience
 from rsup.supervisor.requests.context import Context
@@ -95,6 +95,8 @@ def wait_for_replies(
 ) -> Iterator[Sent | Answered]:
     """Yields what sending these with `--wait` would have. From now on, their sender counts as waiting for them."""
     store = context.store
+    if not ids:
+        raise UsageError("give the id of a message to wait for")
     found = list(dict.fromkeys(mail.find(store, given).id for given in ids))
     with awaiting(context, timeout) as waiter:
         with store.writing(durable=False):
