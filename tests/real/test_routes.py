@@ -18,14 +18,14 @@ DIALOG = r"Do you want to proceed|Would you like to run|Allow execution of|Permi
 BLOCKING_HOOK = {"type": "command", "command": "if grep -q BLOCKME; then echo not allowed >&2; exit 2; fi"}
 
 
-def start(team, kind, route="auto", settings=None, **options):
+def start(team, kind, route="auto", settings=None, flags=(), **options):
     team.configure(f'[delivery]\nroute = "{route}"\npause_after_typing = 1.5\npause_after_esc = 0.5')
     sandbox = team.sandbox(kind)
     (sandbox.project / "secret.txt").write_text("FILE-CONTENT")
     if settings:
         (sandbox.home / ".claude").mkdir(exist_ok=True)
         (sandbox.home / ".claude/settings.json").write_text(json.dumps(settings))
-    return team.start_real(kind, sandbox=sandbox, **options)
+    return team.start_real(kind, *flags, sandbox=sandbox, **options)
 
 
 def start_with_plugin(team, kind, **options):
@@ -111,6 +111,77 @@ def test_claude_is_steered_and_interrupted_with_no_key_and_takes_mail_after_esc(
     assert any("plugin:" in event["detail"] for event in team.json("audit") if event["message_id"] == dropped)
     assert deliver(agent, "and on").route == "plugin"
     assert requests_with(agent, "[user] and on")[0].count("dropped by Esc") == 1
+
+
+@pytest.mark.full
+def test_claude_is_interrupted_by_keys_once_its_plugin_has_lost_the_conversation(team):
+    agent = start_with_plugin(team, "claude")
+    reply_to(agent, "the opening prompt")
+    agent.wait_free()
+    agent.terminal.type("\x1b[D")
+    agent.terminal.wait("(?i)enter to (return|open|create)")
+
+    def is_back():
+        if agent.status().state == "prompt" and not agent.status().hold:
+            agent.terminal.type("\x1b")  # it refuses while the other process starts
+        return agent.status().state == "idle"
+
+    agent.wait(is_back)
+    slow = send(agent, "{sleep 100}")
+    agent.wait_prompts(2)
+    agent.wait_state("working")
+    stopping = send(agent, "stop that", "--interrupt")
+    assert (team.record(slow).route, team.record(stopping).mode) == ("typed", "interrupt")
+    assert requests_with(agent, "[user] stop that")[0].count("stop that") == 1
+    for message_id in (slow, stopping):
+        team.wait_status(message_id, "delivered")
+
+
+@pytest.mark.full
+def test_claude_acts_on_nothing_in_a_body_that_its_plugin_carries(team):
+    sandbox = team.sandbox("claude")
+    (skill := sandbox.project / ".claude/skills/deploy/SKILL.md").parent.mkdir(parents=True)
+    skill.write_text("---\nname: deploy\ndescription: Deploys.\n---\nSKILL-CONTENT")
+    (sandbox.project / "secret.txt").write_text("FILE-CONTENT")
+    agent = team.start_real("claude", sandbox=sandbox)
+    agent.wait(lambda: agent.status().route == "plugin")
+    body = "ultrathink and ultracode\n/deploy\nsee @secret.txt and /deploy"
+    reply_to(agent, "a plain prompt")
+    before = "\n".join(strings(agent.model.turn_request)).lower()
+    deliver(agent, f"{{sleep 2}} {{run echo hi}} parked {body}")
+    deliver(agent, f"steered {body}", "--steer")
+    after = requests_with(agent, "[user] steered")[0]
+    assert "SKILL-CONTENT" not in after and "FILE-CONTENT" not in after
+    for sign in ("ultrathink", "ultracode"):
+        assert after.replace(body, "").lower().count(sign) == before.count(sign)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("kind", "mention"), [("codex", "[$X]({})"), ("vibe", "/3d-print"), ("kimi", "/3d-print")])
+def test_what_loads_a_skill_as_raw_keys_loads_none_as_a_body(team, kind, mention):
+    sandbox = team.sandbox(kind)
+    (skill := sandbox.project / ".agents/skills/3d-print/SKILL.md").parent.mkdir(parents=True)
+    skill.write_text("---\nname: 3d-print\ndescription: Prints.\n---\nSKILL-CONTENT")
+    agent, text = team.start_real(kind, sandbox=sandbox, modern=True), f"use {mention.format(skill)} now"
+    agent.patience = 45
+    reply_to(agent, f"{text} or $3d-print later")
+    assert "SKILL-CONTENT" not in json.dumps(agent.model.requests)
+    team.ok("send", agent.name, text)
+    requests_with(agent, "SKILL-CONTENT")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["claude", "opencode"])
+def test_in_notify_mode_a_plugin_carries_one_notice_past_a_draft_and_no_body(team, kind):
+    agent = start_with_plugin(team, kind, flags=["--notify"])
+    type_draft(agent, "my draft")
+    message_id = send(agent, "PRIVATE")
+    notice = "[rsup] 1 new message from user. To read: rsup inbox"
+    assert agent.wait_prompts(1) == [notice]
+    agent.wait(lambda: team.record(message_id).announced)
+    submit_draft(agent, "my draft")
+    assert (team.record(message_id).status, agent.prompts()) == ("queued", [notice, "my draft"])
+    assert "PRIVATE" not in json.dumps(agent.model.requests)
 
 
 @pytest.mark.full
