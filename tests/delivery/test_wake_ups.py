@@ -80,7 +80,9 @@ async def time_of_delivery(office, nursery, before, after, note_mail=lambda wait
     store = SimpleNamespace(call=call)
     nursery.start_soon(Scheduler(OwnPeer(puppet.peer), attempts, conditions, standing, store, agent, faults).run)
     if after:
-        await trio.sleep(EVENT_AT)
+        await trio.sleep(EVENT_AT / 2)
+        agent.changed.fire()  # most events change nothing
+        await trio.sleep(EVENT_AT / 2)
         assert not delivered.is_set()
         vars(agent).update(after)
         agent.changed.fire()
