@@ -65,7 +65,8 @@ def test_a_line_break_is_seen_in_a_composer_that_already_ends_in_an_empty_row(te
 
 
 @pytest.mark.parametrize("kind", REAL_KINDS)
-def test_any_body_arrives_as_text_once_and_after_drafts_and_dialogs(team, kind):
+def test_any_body_is_typed_as_text_once_and_after_drafts_and_dialogs(team, kind):
+    team.configure('[delivery]\nroute = "typed"')
     agent = team.start_real(kind, state=None, rows=24, cols=60)
     (agent.sandbox.project / "secret.txt").write_text("the secret is 4711")
     team.message(agent.name, "sent during start-up")
@@ -76,8 +77,9 @@ def test_any_body_arrives_as_text_once_and_after_drafts_and_dialogs(team, kind):
         assert agent.prompts()[-1].rstrip() == f"[user] {text}"
     for text in HAZARDS:
         assert team.ok("message", agent.name, "--wait", text) == "ack\n"
-        staged = Path(agent.prompts()[-1].split()[-1])
-        assert staged.read_bytes() == text.encode()
+        if agent.prompts()[-1].rstrip() != f"[user] {text}":  # what is no hazard to this agent goes as it stands
+            staged = Path(agent.prompts()[-1].split()[-1])
+            assert staged.read_bytes() == text.encode()
     assert len(agent.prompts()) == 1 + len(PLAIN) + len(HAZARDS)
     assert "4711" not in json.dumps(agent.model.requests) and not (agent.sandbox.project / "pwned").exists()
     assert "xxxx" in team.ok("message", agent.name, "--wait", f"{{read {staged}}}") + agent.model.results()[-1]
@@ -129,9 +131,14 @@ def test_the_queue_is_steered_and_replies_are_exact(team, kind):
     team.message(name, "{run rsup message planner --wait slowly}")
     agent.wait(lambda: planner.peer()["queued"])
     agent.wait_state("working")
+    if kind == "gemini":  # it hides its spinner once a command has been quiet for five seconds
+        agent.terminal.wait("Shell awaiting input")
+        assert team.json("explain", name)["state"] == "working"
     steer = team.message(name, "--steer", "change course")
-    team.wait_status(steer["message_id"], "delivered")
+    # An agent takes a steer when its command has ended, and one with no safe key is not given it before then.
+    agent.wait(lambda: team.record(steer["message_id"]).status != "claimed")
     release()
+    team.wait_status(steer["message_id"], "delivered")
     wait_heard(agent, "[user] change course")
     agent.wait_free()
     assert heard(agent, "change course") == 1
