@@ -139,9 +139,9 @@ def test_the_queue_is_steered_and_replies_are_exact(team, kind):
     agent.wait(lambda: team.record(steer["message_id"]).status != "claimed")
     release()
     team.wait_status(steer["message_id"], "delivered")
-    wait_heard(agent, "[user] change course")
+    agent.wait(lambda: "[user] change course" in json.dumps(agent.model.turn_request))  # perhaps beside a tool's result
     agent.wait_free()
-    assert heard(agent, "change course") == 1
+    assert json.dumps(agent.model.turn_request).count("change course") == 1
 
     asked = shlex.join(["rsup", "message", "planner", "--wait", "ping"])
     assert "tool said" in team.ok("message", name, "--wait", f"{{run {asked}}}")
