@@ -57,6 +57,10 @@ class Composer:
     def holds_typed(self, seen: Snapshot) -> bool:
         return holds(seen.view, seen.profile, self.typed)
 
+    def still_shows_typed(self, seen: Snapshot) -> bool:
+        """Whether the user's next key would be added to rsup's text."""
+        return has_keyboard(seen) and not self.has_left(seen) and self.holds_typed(seen)
+
 
 def has_keyboard(seen: Snapshot) -> bool:
     """Whether a key would go to the composer."""

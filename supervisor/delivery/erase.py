@@ -12,7 +12,7 @@ from rsup.supervisor.keyboard.actions import Effect
 from rsup.supervisor.observe.snapshot import Snapshot
 from rsup.supervisor.state import composer as reading
 
-KILL_LINE = b"\x15"
+KILL_LINE, BACKSPACE = b"\x15", b"\x7f"
 
 
 async def take_back(composer: Composer, submitted: bool = False) -> bool:
@@ -62,6 +62,17 @@ async def erase(composer: Composer) -> None:
     if hurry.cancelled_caught and composer.keys.held and has_keyboard(composer.seen):
         _erase_unseen(composer)
         await composer.until(lambda seen: not seen.composer, DRAW_PATIENCE)
+
+
+def erase_behind_enter(composer: Composer) -> None:
+    """For an agent that has stalled since Enter. If it drops that key, the user's must not join the text.
+
+    If it takes Enter, the composer is empty and these keys do nothing. A key that erases only in some mode would.
+    """
+    seen = composer.monitor.look()
+    if composer.still_shows_typed(seen) and _key(seen) == seen.typing.erase.encode():
+        composer.write(BACKSPACE)  # Enter may have become a line break
+        _erase_unseen(composer)
 
 
 async def erase_strays(composer: Composer) -> None:

@@ -4,6 +4,7 @@ Enter is written only in the same instant as a look that finds the composer hold
 only while the user's keys are still held.
 """
 
+import math
 from collections.abc import Sequence
 
 import trio
@@ -12,7 +13,7 @@ from rsup.config.states import RESTING, State
 from rsup.supervisor import steady, steps
 from rsup.supervisor.delivery import holds
 from rsup.supervisor.delivery.composer import BLIND_DELAY, DRAW_PATIENCE, REAPPEAR_TIME, Composer
-from rsup.supervisor.delivery.erase import take_back
+from rsup.supervisor.delivery.erase import BACKSPACE, erase_behind_enter, take_back
 from rsup.supervisor.delivery.job import Enter, Job, empty_rows, has_line_break, is_barred, is_taken, job_for, shows
 from rsup.supervisor.delivery.receipt import Receipts
 from rsup.supervisor.delivery.route import (
@@ -38,11 +39,10 @@ from rsup.supervisor.turns.progress import is_running
 from rsup.vt.keys import PASTE_END, PASTE_START
 
 LAST_LOOK_PATIENCE = 0.5
-ENTER_PATIENCE = 2.0  # for the outcome of Enter, while the user's keys are still held
+ENTER_PATIENCE = 2.0  # for an outcome of Enter that calls for another
 TAKE_PATIENCE = 10.0
 RECORD_PATIENCE = 5.0  # at rest, for the transcript to have what the screen showed to be taken
 MOST_ENTERS = 3
-BACKSPACE = b"\x7f"
 LEFT_FOR_USER = "it was left in the composer, for the user to send or delete"
 
 
@@ -91,7 +91,8 @@ class TypedRoute:
                     return Unknown(LEFT_FOR_USER)
                 raise
             if enter:
-                return await self._confirm(job, enter, handover)
+                with self._composer.keys.before_hold_runs_out(lambda: erase_behind_enter(self._composer)):
+                    return await self._confirm(job, enter, handover)
             if hurry.cancelled_caught or not self._composer.keys.held:
                 return await self._give_up(NotSent("the user began to type"), handover)
             if committed is False:
@@ -204,8 +205,11 @@ class TypedRoute:
             enter = again
         if taken(composer.seen):
             return True
+        with trio.move_on_after(TAKE_PATIENCE):
+            await composer.until(lambda seen: taken(seen) or not composer.still_shows_typed(seen), math.inf)
+            composer.keys.release()
+            await composer.until(lambda seen: taken(seen) or composer.has_left(seen), math.inf)
         composer.keys.release()
-        await composer.until(lambda seen: taken(seen) or composer.has_left(seen), TAKE_PATIENCE)
         if not taken(composer.seen) and composer.seen.state is State.PROMPT:  # it hides the outcome while it is open
             await composer.monitor.until(lambda seen: seen.state is not State.PROMPT)
             await composer.until(taken, REAPPEAR_TIME)

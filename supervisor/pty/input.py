@@ -5,7 +5,7 @@ No key is held for more than a second. A holder that is slower than that loses t
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple, Protocol
 
@@ -47,6 +47,7 @@ class Input:
         self._changed = Pulse()
         self._passing = trio.Lock()
         self._hurried: set[trio.CancelScope] = set()
+        self._last_steps: list[Callable[[], None]] = []
 
     @property
     def text_waits(self) -> bool:
@@ -88,6 +89,15 @@ class Input:
             finally:
                 self._hurried.remove(scope)
 
+    @contextmanager
+    def before_hold_runs_out(self, last_step: Callable[[], None]) -> Iterator[None]:
+        """If the holder is about to lose the keyboard, `last_step` may still type ahead of the user's keys."""
+        self._last_steps.append(last_step)
+        try:
+            yield
+        finally:
+            self._last_steps.remove(last_step)
+
     def release(self) -> None:
         self.held = False
         self._changed.fire()
@@ -113,8 +123,10 @@ class Input:
         while True:
             await self._changed.until(lambda: self._waiting)
             await self._changed.until(lambda: not self.held, self._hold_ends_at - trio.current_time())
-            if trio.current_time() >= self._hold_ends_at:
+            if self.held and trio.current_time() >= self._hold_ends_at:
                 self.held = False
+                for last_step in self._last_steps:
+                    last_step()
             if not self.held:
                 await self.pass_one()
 

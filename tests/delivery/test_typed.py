@@ -2,12 +2,13 @@
 
 from types import SimpleNamespace
 
+import pytest
 import trio
 
 from rsup.config.states import State
 from rsup.supervisor.delivery.erase import erase_strays
 from rsup.supervisor.delivery.interrupt import Interrupter
-from rsup.supervisor.delivery.route import Batch, NotSent, Pending, Taken
+from rsup.supervisor.delivery.route import Batch, NotSent, Pending, Taken, Unknown
 from rsup.supervisor.delivery.typed import TypedRoute
 from tests.support.simulated import simulation
 
@@ -79,6 +80,23 @@ async def test_an_agent_that_freezes_before_it_draws_the_paste_gets_the_users_ke
         running.nursery.start_soon(type_soon)
         assert await send(running, Handover()) == NotSent("the user began to type")
         assert (running.agent.draft, running.agent.prompts) == ("mine", [])
+
+
+@pytest.mark.parametrize("typed_after", [0.1, 1, 4])
+@pytest.mark.parametrize("drops_enter", [False, True])
+async def test_an_agent_that_freezes_at_enter_gets_the_users_keys_alone(autojump_clock, drops_enter, typed_after):
+    async with simulation() as running:
+
+        async def freeze_and_type():
+            running.agent.frozen_until, running.agent.drops_enter = trio.current_time() + 6, drops_enter
+            await trio.sleep(typed_after)
+            running.type("mine")
+            await trio.sleep(1)
+            assert not running.monitor.seen.keys.waiting
+
+        outcome = await send(running, Handover(0.01, lambda: running.nursery.start_soon(freeze_and_type)))
+        assert isinstance(outcome, Unknown if drops_enter else Taken)
+        assert (running.agent.draft, running.agent.prompts) == ("mine", [] if drops_enter else [BATCH.text])
 
 
 async def test_a_paste_that_shows_after_it_was_given_up_is_erased(autojump_clock):

@@ -31,7 +31,7 @@ class SimulatedAgent:
     def __init__(self):
         self.draft, self.footer, self.dialog = "", "ready", None
         self.prompts, self.answers, self.given = [], [], []  # the last: each read of keys, with its time
-        self.frozen_until = 0
+        self.frozen_until, self.drops_enter = 0, False
         self._ours, self._theirs = socket.socketpair()
         for end in (self._ours, self._theirs):
             end.setblocking(False)
@@ -69,6 +69,8 @@ class SimulatedAgent:
         if self.dialog:
             self.answers.append(key)
             self.dialog = None
+        elif key == "\r" and self.drops_enter:
+            pass
         elif key == "\r":
             self.prompts.append(self.draft)
             self.draft, self.footer = "", "Working…"
