@@ -224,13 +224,20 @@ def commands_before(store: Store, message: Message) -> list[Message]:
 
 def last_received(store: Store, peer_id: str, sender_id: str | None) -> Message | None:
     """The message that a reply answers: from that sender, or else from anyone but the peer itself."""
-    newest = (
+    which = (
         f"recipient_id = ? AND sender_id {'=' if sender_id else '!='} ? AND kind IN ('message', 'reply')"
-        f" AND status = ? AND (status != 'queued' OR {DUE}) ORDER BY seq DESC LIMIT 1"
+        f" AND status = ? AND (status != 'queued' OR {DUE})"
+    )
+    # One that was sent earlier may have arrived later, as a scheduled one does. Only the events tell.
+    overtaken = (
+        "id = (SELECT message_id FROM events WHERE what = 'delivered'"
+        " AND seq > (SELECT max(seq) FROM events WHERE message_id = ? AND what = 'delivered')"
+        f" AND EXISTS (SELECT 1 FROM messages WHERE id = message_id AND {which}) ORDER BY seq DESC LIMIT 1)"
     )
     for status in ("sent", "delivered", "queued"):  # a quick agent answers before its delivery is confirmed
-        if found := select(store, newest, peer_id, sender_id or peer_id, status, time.time()):
-            return found[0]
+        values = peer_id, sender_id or peer_id, status, time.time()
+        if newest := select(store, f"{which} ORDER BY seq DESC LIMIT 1", *values):
+            return (select(store, overtaken, newest[0].id, *values) or newest)[0]
     return None
 
 

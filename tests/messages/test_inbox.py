@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from rsup.supervisor.messages import compose
 from rsup.supervisor.requests import inbox
 from rsup.supervisor.store import mail
@@ -88,6 +90,18 @@ def test_reply_answers_the_last_sender_that_was_read(office):
     one.read(), one.exit()
     office.ok("unregister", "one")
     assert "give a TARGET" in agent.refused(1, "reply", "hi")
+
+
+@pytest.mark.parametrize("overtaken", [["--schedule", "1h"], []], ids=["scheduled", "behind a steer"])
+def test_reply_answers_the_message_that_arrived_last_although_it_was_sent_first(office, overtaken):
+    agent, slow, quick = office.agent("cx1"), office.agent("slow"), office.agent("quick")
+    slow.send("cx1", *overtaken, "first")
+    quick.send("cx1", "--steer", "second")
+    assert agent.read() == "[#quick] second"
+    office.later(3600)
+    assert agent.read() == "[#slow] first"
+    office.send("quick", "for another"), quick.read()
+    assert [receipt["to"] for receipt in agent.json("reply", "hi")] == ["slow"]
 
 
 def test_a_reply_may_come_before_the_delivery_is_confirmed(office):
