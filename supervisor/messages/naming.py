@@ -30,10 +30,10 @@ def prefix_of(kind: str) -> str:
 
 def join(store: Store, newcomer: Peer, prefix: str) -> Peer:
     """Add a peer, under the name that it asks for or else the best free one. Belongs in a transaction."""
+    roll.everyone(store)  # first, since one that is found dead may give its name back to its predecessor
     name = newcomer.name or _choose(store, newcomer, prefix)
     # A name that is asked for may be in use in another project too. One that rsup chooses is in use nowhere else.
     rivals = [peer for peer in peers.holders(store, name) if not newcomer.name or peer.is_neighbour_of(newcomer)]
-    rivals = [roll.checked(store, peer) for peer in rivals]
     if not all(offspring.may_replace(store, newcomer, holder) for holder in peers.holders(store, name)):
         raise RsupError(f"the name {name} is another peer's, which only the user may pass on; choose another name")
     for previous in rivals:
@@ -83,7 +83,7 @@ def _succeeds(store: Store, newcomer: Peer, previous: Peer) -> bool:
 
 def _choose(store: Store, newcomer: Peer, prefix: str) -> str:
     """Among the names that are free or a forerunner's: one that has mail waiting, else the lowest number."""
-    by_id, waiting = {peer.id: peer for peer in roll.everyone(store)}, mail.open_counts(store)
+    by_id, waiting = {peer.id: peer for peer in peers.named(store)}, mail.open_counts(store)
     holders = [(peers.bare(entry), by_id[peer_id]) for entry, peer_id in peers.names(store).items()]
     taken = {name for name, peer in holders if not _succeeds(store, newcomer, peer)}
     with_mail = {name for name, peer in holders if peer.id in waiting and re.fullmatch(rf"{prefix}\d+", name)} - taken

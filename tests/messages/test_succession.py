@@ -86,6 +86,15 @@ def test_an_agent_that_never_began_gives_back_the_name_and_the_mail(office):
     assert peers.holder(office.store, "cx1").id == office.record(waiting).recipient_id == second.id
 
 
+@pytest.mark.parametrize("name", ["", "cx1"])
+def test_the_next_start_gets_the_mail_if_it_is_the_first_to_find_such_an_agent_dead(office, name):
+    conversing(office, "").exit()
+    office.send("cx1", "hello")
+    os.close(office.puppets.pop(office.agent("", "starting").id).life)
+    assert office.agent(name).read() == "[user] hello"
+    assert list(peers.names(office.store)) == ["cx1"]
+
+
 def test_a_job_takes_no_agents_name_and_no_mail_for_a_group(office):
     conversing(office, "").exit()
     job = {"command": {"job": True}}
