@@ -8,7 +8,7 @@ import pytest
 from rsup.config.settings import Retention
 from rsup.supervisor import identity, system
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.messages import offspring, upkeep
+from rsup.supervisor.messages import notices, offspring, upkeep
 from rsup.supervisor.store import events, mail, peers
 
 
@@ -73,6 +73,19 @@ def test_a_late_reply_can_always_be_read(office, then):
         assert peers.holder(office.store, "cx1").id == reader  # so `rsup resume cx1` finds it
     other.finish("the answer")
     assert [mail.text(office.store, message) for message in mail.queue(office.store, reader)] == ["the answer"]
+
+
+def test_a_successor_can_requeue_what_it_is_told_was_not_delivered(office):
+    asker, _ = conversing(office, "cc1"), office.agent("cx1")
+    key = asker.send("cx1", "question")
+    asker.exit()
+    with office.store.writing():
+        notices.finish(office.store, office.record(key), "errored", "refused")
+    heir = office.agent("cc1")
+    assert heir.read().endswith(f"rsup message requeue {key}")
+    assert "not yours" in office.agent("cc2").refused(1, "message", "requeue", key)
+    [copy] = heir.json("message", "requeue", key)
+    assert office.record(copy["message_id"]).sender_id == heir.id  # so the limits count it
 
 
 def test_an_agent_that_never_began_gives_back_the_name_and_the_mail(office):

@@ -94,7 +94,7 @@ def requeue_message(context: Context, *, message_id: str, changes: Changes) -> l
     if old.kind in mail.KEYBOARD_KINDS:
         context.require("message requeue of raw input")
         address.require_running(recipient)
-    sender = context.caller._replace(id=old.sender_id, name=old.sender, channel=old.from_channel)
+    sender = context.caller._replace(id=_sender_id(context, old), name=old.sender, channel=old.from_channel)
     options = {field: getattr(old, field) for field in COPIED} | _columns(context, old, changes)
     if old.report:
         options |= {"report": True, "wait": mail.NO_WATCHER}
@@ -160,7 +160,13 @@ def _drop_commands(context: Context, message: Message) -> None:
 
 
 def _may_change(context: Context, message: Message) -> bool:
-    return context.by_user or (message.sender_id == context.caller.id and not message.by_user)
+    return context.by_user or (not message.by_user and _sender_id(context, message) == context.caller.id)
+
+
+def _sender_id(context: Context, message: Message) -> str:
+    """Its sender's, or that of the successor who is told of it now."""
+    sender = peers.current(context.store, message.sender_id)
+    return sender.id if sender else message.sender_id
 
 
 def _own(context: Context, message_id: str) -> Message:
