@@ -45,6 +45,15 @@ def test_a_report_with_no_reply_says_why_and_survives_a_requeue(office):
     assert "--report" in planner.refused(2, "message", "coder", "--wait", "--report", "x")
 
 
+def test_a_report_that_the_user_requeues_still_goes_to_the_agent_that_asked(office):
+    planner, coder = office.agent("planner"), office.agent("coder")
+    office.ok("message", "cancel", key := planner.send("coder", "--report", "build"))
+    planner.read()
+    [again] = office.json("message", "requeue", key)
+    coder.read()
+    assert (planner.read(), office.json("inbox")) == (f"[#coder] (reply to {again['message_id']}) ack", [])
+
+
 def test_a_reply_is_collected_after_its_turn_and_is_in_show_and_logs(office):
     coder, reviewer = office.agent("coder"), office.agent("reviewer")
     built, reviewed = office.send("coder", "build"), office.send("reviewer", "review")

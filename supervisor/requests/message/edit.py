@@ -100,7 +100,8 @@ def requeue_message(context: Context, *, message_id: str, changes: Changes) -> l
         options |= {"report": True, "wait": mail.NO_WATCHER}
     if old.kind == "reply":
         options["kind"] = "message"  # this time it is sent on purpose, so the limits count it
-    by_user = old.by_user if old.from_afar else context.by_user  # a host's user must not turn into this one's
+    # A host's user must not turn into this one's, and a report goes to whoever asked for it.
+    by_user = old.by_user if old.from_afar or old.report else context.by_user
     with store.writing():
         admit(context, [recipient], old.conditions)
         kept = _new_body(context, old, changes.body) if changes.body else mail.Body(old.body_id, old.size)
