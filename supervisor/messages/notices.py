@@ -9,7 +9,6 @@ from rsup.supervisor.store.peers import USER, Peer
 
 RSUP = Peer("rsup", "rsup", "user", "rsup", channel="", project="", cwd="", started_at=0, attended_at=0)
 STILL_QUEUED = "still queued"
-NO_TURN = "it was read from the inbox, outside any turn"
 NO_REPLY: dict[turns.Outcome, str] = {
     "completed": "the turn ended without a word",
     "failed": "the turn ended in an error",
@@ -67,14 +66,17 @@ def finish(store: Store, message: Message, status: Status, reason: str = "", tel
         tell_sender(store, message, f"{fate} ({status}: {reason}).{cure}")
 
 
+def why_no_turn(message: Message) -> str:
+    """For one that was delivered."""
+    return "it was read from the inbox, outside any turn" if message.enter else "it was left in the composer"
+
+
 def forward_replies(store: Store) -> None:
     """Mail each reply whose turn has ended: to a sender that asked for a report, or an agent that stopped waiting."""
     for message in mail.to_answer(store):
         turn = turns.get(store, message.turn_id)
-        read_outside_a_turn = (message.path, message.turn_id) == ("inbox", None)
-        if not (read_outside_a_turn or (turn and turn.outcome)) or (
-            is_awaited(store, message) and not message.from_afar
-        ):
+        began_no_turn = not message.turn_id and (message.path == "inbox" or not message.enter)
+        if not (began_no_turn or (turn and turn.outcome)) or (is_awaited(store, message) and not message.from_afar):
             continue
         with store.writing():
             if not mail.get(store, message.id).wait:
@@ -87,5 +89,5 @@ def forward_replies(store: Store) -> None:
                 body = mail.keep_body(store, turn.reply.encode(errors="replace"))
                 mail.post(store, author, asker, body, kind="reply", about=message.id, thread=message.thread)
             else:
-                why = NO_REPLY[turn.outcome] if turn and turn.outcome else NO_TURN
+                why = NO_REPLY[turn.outcome] if turn and turn.outcome else why_no_turn(message)
                 tell_sender(store, message, f"got no reply: {why}. See: rsup logs {message.recipient}")

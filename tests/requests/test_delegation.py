@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rsup.supervisor.delivery import statuses
 from rsup.supervisor.requests.logs import follow_turns
 from rsup.supervisor.requests.message.send import Timing, To, Wait, send_message
 from rsup.supervisor.requests.message.wait import wait_for_replies
@@ -52,6 +53,13 @@ def test_a_report_that_the_user_requeues_still_goes_to_the_agent_that_asked(offi
     [again] = office.json("message", "requeue", key)
     coder.read()
     assert (planner.read(), office.json("inbox")) == (f"[#coder] (reply to {again['message_id']}) ack", [])
+
+
+def test_a_report_that_is_left_in_the_composer_says_that_no_reply_will_come(office):
+    planner, coder = office.agent("planner"), office.agent("coder")
+    office.ok("message", "edit", key := planner.send("coder", "--report", "build"), "--no-enter")
+    statuses.confirm(office.store, coder.claim([office.record(key)]).messages, None, "left in the composer")
+    assert "got no reply: it was left in the composer" in planner.read()
 
 
 def test_a_reply_is_collected_after_its_turn_and_is_in_show_and_logs(office):

@@ -151,7 +151,7 @@ def result_of(store: Store, message: Message, running: bool) -> Result | None:
         return no_reply("failed", _standing(store, message))
     turn = turns.get(store, message.turn_id)
     if not turn:
-        return no_reply("failed", notices.NO_TURN if message.enter else "it was left in the composer")
+        return no_reply("failed", notices.why_no_turn(message))
     if turn.outcome == "completed":
         return Result(message_id=message.id, status="completed", reply=turn.reply, source=turn.source)
     if turn.outcome:
