@@ -31,19 +31,14 @@ class Waiter:
         self._told: dict[str, list[str]] = {}  # by message id, what is in its way
 
     def results(self, messages: Sequence[Message], first: bool) -> Iterator[Answered]:
-        store, pending = self._context.store, list(messages)
-        copies = Counter(message.recipient for message in messages)
-
-        def label(message: Message) -> str:
-            return message.recipient if copies[message.recipient] <= 1 else message.id
-
+        store, pending, headings = self._context.store, list(messages), _headings(messages)
         while True:
             pending = [mail.get(store, message.id) for message in pending]  # a name can move, with its mail
             recipients = [roll.checked(store, peers.get(store, message.recipient_id)) for message in pending]
             for message, recipient in zip(list(pending), recipients, strict=True):
                 if result := result_of(store, mail.get(store, message.id), recipient.takes_turns):
                     mailed = _mailed(store, message)
-                    yield {"name": label(message), "result": result, "mailed": mailed}
+                    yield {"name": headings[message.id], "result": result, "mailed": mailed}
                     self._settle(message)
                     pending.remove(message)
                     if first or not pending:
@@ -53,13 +48,13 @@ class Waiter:
                 break
             for message, text in self._new_hindrances(pending, recipients, left):
                 news = Result(message_id=message.id, status="waiting", reply=None, error=text)
-                yield {"name": label(message), "result": news}
+                yield {"name": headings[message.id], "result": news}
             left = self._deadline and max(self._deadline - time.monotonic(), 0)
             self._watcher.wait(store, survey.involved(store, recipients), left, self._context.hangup)
         for message in pending:
             stands = _standing(store, mail.get(store, message.id))
             late = Result(message_id=message.id, status="timed_out", reply=None, error=stands)
-            yield {"name": label(message), "result": late}
+            yield {"name": headings[message.id], "result": late}
 
     def _new_hindrances(
         self, pending: Sequence[Message], recipients: Sequence[Peer], left: float | None
@@ -136,9 +131,10 @@ def awaiting(context: Context, timeout: float | None) -> Iterator[Waiter]:
 
 
 def standing(context: Context, *, ids: tuple[str, ...]) -> dict[str, str]:
-    """Where each message stands, by recipient, for a sender that stopped waiting."""
+    """Where each message stands, for a sender that stopped waiting."""
     messages = [mail.find(context.store, message_id) for message_id in ids]
-    return {message.recipient: _standing(context.store, message) for message in messages}
+    headings = _headings(messages)
+    return {headings[message.id]: _standing(context.store, message) for message in messages}
 
 
 def result_of(store: Store, message: Message, running: bool) -> Result | None:
@@ -158,6 +154,12 @@ def result_of(store: Store, message: Message, running: bool) -> Result | None:
         detail = f": {turn.reply}" if turn.outcome == "failed" and turn.reply else ""
         return no_reply(turn.outcome, notices.NO_REPLY[turn.outcome] + detail)
     return None
+
+
+def _headings(messages: Sequence[Message]) -> dict[str, str]:
+    """By id, what each is listed under: its recipient's name, or the id where several went to one recipient."""
+    copies = Counter(message.recipient for message in messages)
+    return {message.id: message.recipient if copies[message.recipient] == 1 else message.id for message in messages}
 
 
 def _mailed(store: Store, message: Message) -> int:
