@@ -23,22 +23,22 @@ READING_TIME = DAY  # a running agent's staged files are kept at least this long
 
 def next_notice_at(store: Store, sender_id: str) -> float | None:
     """When this sender is next to be told that a message is still queued."""
-    oldest = mail.first_unnoticed_at(store, sender_id)
+    oldest = lanes.first_unnoticed_at(store, sender_id)
     return None if oldest is None else oldest + settings.load().delivery.tell_sender_after
 
 
 def tell_if_stuck(store: Store, sender_id: str) -> float | None:
     """Send this sender the notices that are due. Returns when the next one may be."""
-    if mail.first_unnoticed_at(store, sender_id) is None:
+    if lanes.first_unnoticed_at(store, sender_id) is None:
         return None
     now, patience = time.time(), settings.load().delivery.tell_sender_after
-    due = mail.unnoticed(store, sender_id, now - patience)
+    due = lanes.unnoticed(store, sender_id, now - patience)
     recipients = {peer_id: roll.checked(store, peers.get(store, peer_id)) for peer_id in {m.recipient_id for m in due}}
     present = presence.of_each(store.roster, survey.involved(store, list(recipients.values())))
     for message in due:
         recipient = recipients[message.recipient_id]
         _tell_stuck(store, message, survey.glance_at(store, recipient, [message], present))
-    oldest = mail.first_unnoticed_at(store, sender_id)
+    oldest = lanes.first_unnoticed_at(store, sender_id)
     return None if oldest is None else oldest + patience if oldest + patience > now else now + 5
 
 

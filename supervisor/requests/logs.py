@@ -5,7 +5,7 @@ from typing import NotRequired, TypedDict
 
 from rsup.supervisor.messages import address, roll, watch
 from rsup.supervisor.requests.context import Context
-from rsup.supervisor.store import mail, peers, turns
+from rsup.supervisor.store import peers, turns
 from rsup.supervisor.store.db import Store
 
 FOLLOWED = 50  # turns; no more than this end between two looks
@@ -47,7 +47,7 @@ def follow_turns(context: Context, *, name: str, limit: int = 10) -> Iterator[Lo
 
 
 def _logged(store: Store, peer_id: str, chosen: Sequence[turns.Turn]) -> list[LoggedTurn]:
-    taken = mail.ids_by_turn(store, peer_id, [turn.id for turn in chosen]) if chosen else {}
+    taken = turns.message_ids(store, peer_id, [turn.id for turn in chosen]) if chosen else {}
     return [
         LoggedTurn(
             started_at=turn.started_at,

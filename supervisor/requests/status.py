@@ -40,7 +40,7 @@ class RosterStatus(TypedDict):
 def roster_status(context: Context) -> RosterStatus:
     store, (listed, present) = context.store, look_at_peers(context, everyone=False)
     upkeep.sweep_if_free(store)
-    undelivered = [*mail.failures(store, MOST_FAILURES), *mail.all_open(store)]
+    undelivered = [*counts.failures(store, MOST_FAILURES), *mail.all_open(store)]
     explained = undelivered[-MOST_EXPLAINED:]
     recipients = [peers.get(store, peer_id) for peer_id in {message.recipient_id for message in explained}]
     worlds = {peer.id: survey.glance_at(store, peer, explained, present) for peer in recipients}

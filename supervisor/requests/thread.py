@@ -54,7 +54,7 @@ def show_thread(context: Context, *, thread: str) -> ShownThread:
     """Each posting once, with where its copy to each member stands."""
     store, postings = context.store, list[Posting]()
     found = threads.find(store, thread)
-    for _, group in groupby(mail.in_thread(store, found.id), lambda message: message.body_id):
+    for _, group in groupby(threads.messages(store, found.id), lambda message: message.body_id):
         copies = list(group)
         statuses = {copy.recipient: copy.status for copy in copies}
         postings.append({**labels.record(copies[0], mail.text(store, copies[0])), "recipients": statuses})

@@ -47,6 +47,12 @@ def newest(store: Store, recipient_ids: Sequence[str], groups: Mapping[Group, in
     return mail.select(store, "seq IN (SELECT value FROM json_each(?)) ORDER BY seq", tuple(found))
 
 
+def failures(store: Store, limit: int) -> list[Message]:
+    """The newest that ended undelivered although nobody canceled them, oldest first."""
+    where = "status IN ('timed_out', 'errored', 'expired') AND kind != 'notice' ORDER BY seq DESC LIMIT ?"
+    return mail.select(store, where, limit)[::-1]
+
+
 def sent_by_agents(store: Store, since: float) -> int:
     return int(store.value(BY_AGENTS, since, time.time()))
 

@@ -6,7 +6,7 @@ A lane is a recipient's messages that are due, oldest first. Those that steer or
 from rsup.supervisor.store import mail
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
-from rsup.supervisor.store.schema import HELD, SCHEDULED, UNSCHEDULED
+from rsup.supervisor.store.schema import HELD, SCHEDULED, UNNOTICED, UNSCHEDULED
 
 DUE = "not_before <= ? AND ready_at IS NOT NULL AND NOT announced"
 
@@ -44,6 +44,17 @@ def held_samples(store: Store, peer_id: str) -> list[Message]:
             [(message_id, last)] = row
             samples.append(mail.get(store, message_id))
     return samples
+
+
+def unnoticed(store: Store, sender_id: str, ready_by: float) -> list[Message]:
+    """An agent's messages that have been ready since then, without its being told that they are still queued."""
+    return mail.select(store, f"{UNNOTICED} AND sender_id = ? AND ready_at <= ?", sender_id, ready_by)
+
+
+def first_unnoticed_at(store: Store, sender_id: str) -> float | None:
+    first = f"{UNNOTICED} AND sender_id = ? ORDER BY ready_at LIMIT 1"
+    found = mail.select(store, first, sender_id, index="messages_unnoticed")
+    return found[0].ready_at if found else None
 
 
 def _age(message: Message) -> int:

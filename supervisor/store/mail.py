@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from rsup.supervisor.store import events
 from rsup.supervisor.store.db import Store, new_id
 from rsup.supervisor.store.peers import Peer, as_seen_by
-from rsup.supervisor.store.schema import OPEN, UNNOTICED
+from rsup.supervisor.store.schema import OPEN
 
 Status = Literal["queued", "claimed", "sent", "delivered", "canceled", "timed_out", "errored", "expired"]
 Kind = Literal["message", "reply", "notice", "command", "raw"]
@@ -201,21 +201,6 @@ def with_ids(store: Store, ids: Iterable[str]) -> list[Message]:
     return select(store, "id IN (SELECT value FROM json_each(?))", tuple(ids))
 
 
-def ids_by_turn(store: Store, peer_id: str, turn_ids: Iterable[str]) -> dict[str, list[str]]:
-    """The messages that each of a peer's turns took."""
-    taken: dict[str, list[str]] = {turn_id: [] for turn_id in turn_ids}
-    where = "recipient_id = ? AND status = 'delivered' AND turn_id IN (SELECT value FROM json_each(?))"
-    for turn_id, key in store.run(
-        f"SELECT turn_id, id FROM messages WHERE {where} ORDER BY seq", peer_id, tuple(taken)
-    ):
-        taken[turn_id].append(key)
-    return taken
-
-
-def in_thread(store: Store, thread_id: str) -> list[Message]:
-    return select(store, "thread = ? ORDER BY seq", thread_id)
-
-
 def commands_before(store: Store, message: Message) -> list[Message]:
     """What `--smart-compact` queued ahead of it."""
     where = f"recipient_id = ? AND {OPEN} AND status = 'queued' AND kind = 'command' AND about = ?"
@@ -241,25 +226,9 @@ def last_received(store: Store, peer_id: str, sender_id: str | None) -> Message 
     return None
 
 
-def failures(store: Store, limit: int) -> list[Message]:
-    """The newest that ended undelivered although nobody canceled them, oldest first."""
-    where = "status IN ('timed_out', 'errored', 'expired') AND kind != 'notice' ORDER BY seq DESC LIMIT ?"
-    return select(store, where, limit)[::-1]
-
-
 def has_due(store: Store, peer_id: str) -> bool:
     due = f"SELECT 1 FROM messages WHERE recipient_id = ? AND {OPEN} AND {DUE} LIMIT 1"
     return bool(store.value(due, peer_id, time.time()))
-
-
-def unnoticed(store: Store, sender_id: str, ready_by: float) -> list[Message]:
-    """An agent's messages that have been ready since then, without its being told that they are still queued."""
-    return select(store, f"{UNNOTICED} AND sender_id = ? AND ready_at <= ?", sender_id, ready_by)
-
-
-def first_unnoticed_at(store: Store, sender_id: str) -> float | None:
-    first = f"{UNNOTICED} AND sender_id = ? ORDER BY ready_at LIMIT 1"
-    return next((message.ready_at for message in select(store, first, sender_id, index="messages_unnoticed")), None)
 
 
 def open_counts(store: Store) -> dict[str, int]:

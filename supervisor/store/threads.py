@@ -4,7 +4,9 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from rsup.supervisor.store import mail
 from rsup.supervisor.store.db import Store, new_id
+from rsup.supervisor.store.mail import Message
 from rsup.supervisor.store.peers import Peer
 
 
@@ -47,6 +49,10 @@ def members(store: Store, thread: Thread) -> list[Peer]:
 
 def hand_over(store: Store, old_id: str, new_id: str) -> None:
     store.run("UPDATE OR REPLACE members SET peer_id = ? WHERE peer_id = ?", new_id, old_id)
+
+
+def messages(store: Store, thread_id: str) -> list[Message]:
+    return mail.select(store, "thread = ? ORDER BY seq", thread_id)
 
 
 def count_postings(store: Store, thread: Thread) -> int:

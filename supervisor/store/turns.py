@@ -1,6 +1,7 @@
 """Each agent's turns: what it was asked and what it finally answered."""
 
 import time
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from rsup.supervisor import steady
@@ -43,6 +44,17 @@ def latest(store: Store, peer_id: str, limit: int) -> list[Turn]:
 def running(store: Store, peer_id: str) -> str | None:
     """The id of the turn that it is in."""
     return next((turn.id for turn in latest(store, peer_id, 1) if not turn.outcome), None)
+
+
+def message_ids(store: Store, peer_id: str, turn_ids: Iterable[str]) -> dict[str, list[str]]:
+    """The messages that each of a peer's turns took."""
+    taken: dict[str, list[str]] = {turn_id: [] for turn_id in turn_ids}
+    where = "recipient_id = ? AND status = 'delivered' AND turn_id IN (SELECT value FROM json_each(?))"
+    for turn_id, key in store.run(
+        f"SELECT turn_id, id FROM messages WHERE {where} ORDER BY seq", peer_id, tuple(taken)
+    ):
+        taken[turn_id].append(key)
+    return taken
 
 
 def stop_open(store: Store, peer_id: str) -> None:
