@@ -82,6 +82,15 @@ def require_running(peer: Peer) -> None:
         raise RsupError(f"{peer.name} is not running; `rsup resume {peer.name}` starts it again")
 
 
+def with_turns(audience: Audience) -> list[Peer]:
+    """Those that only have an inbox take no turns: `@all` leaves them out, and naming one is an error."""
+    found = [peer for peer in audience.peers if peer.own_role == "agent"]
+    if len(found) < len(audience.peers) and not (found and audience.selector == "@all"):
+        name = next(peer.name for peer in audience.peers if peer.own_role != "agent")
+        raise RsupError(f"{name} is not an agent that rsup runs; it only has an inbox")
+    return found
+
+
 def named(store: Store, caller: Peer, name: str, lane: str = "", channel: str | None = None) -> Peer | None:
     """The holder of `name` in `lane`, if that is given. Else the nearest to `channel`, or to the caller."""
     holders = [roll.checked(store, peer)._replace(name=name) for peer in peers.holders(store, name)]

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.messages import notices, succession
-from rsup.supervisor.messages.address import Audience
 from rsup.supervisor.store import counts, mail, peers, turns
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Condition, Message
@@ -71,15 +70,6 @@ def check_rates(store: Store, limits: "Limits", sender: Peer, recipients: Sequen
 def _exchanged(store: Store, one: Peer, other: Peer) -> int:
     since = max(peers.get(store, peer.id).attended_at for peer in (one, other))
     return sum(counts.sent_by_agent(store, since, *pair) for pair in {(one.id, other.id), (other.id, one.id)})
-
-
-def with_turns(audience: Audience) -> list[Peer]:
-    """Those that only have an inbox take no turns: `@all` leaves them out, and naming one is an error."""
-    found = [peer for peer in audience.peers if peer.own_role == "agent"]
-    if len(found) < len(audience.peers) and not (found and audience.selector == "@all"):
-        name = next(peer.name for peer in audience.peers if peer.own_role != "agent")
-        raise RsupError(f"{name} is not an agent that rsup runs; it only has an inbox")
-    return found
 
 
 def check_no_deadlock(store: Store, sender: Peer, recipient: Peer, conditions: Sequence[Condition]) -> None:

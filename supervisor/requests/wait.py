@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from rsup.config.states import State
 from rsup.supervisor.errors import RsupError
-from rsup.supervisor.messages import address, gate, guards, hindrances, notices, presence, roll, survey, watch
+from rsup.supervisor.messages import address, gate, hindrances, notices, presence, roll, survey, watch
 from rsup.supervisor.messages.gate import World
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.store import events, peers, turns
@@ -37,7 +37,7 @@ def wait_for_each(
     context: Context, *, names: tuple[str, ...], goals: tuple[str, ...], timeout: float | None = None
 ) -> Iterator[Progress]:
     audience = address.resolve(context.store, context.caller, ",".join(names), every=True)
-    agents = guards.with_turns(audience)
+    agents = address.with_turns(audience)
     if DONE in goals and any(peer.id == context.caller.id for peer in agents):
         raise RsupError("you cannot wait until you are done yourself; name the others")
     yield from _wait(context, agents, goals, timeout)

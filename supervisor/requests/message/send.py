@@ -70,7 +70,7 @@ def send_message(
     if wait.wanted and audience.selector == "@all":  # those that only have an inbox have no turns to wait for
         audience = audience._replace(peers=[peer for peer in audience.peers if peer.takes_turns] or audience.peers)
     if manner.report:
-        audience = audience._replace(peers=guards.with_turns(audience))
+        audience = audience._replace(peers=address.with_turns(audience))
     present = {}
     if manner.mode != "parked" or wait.wanted or compact_above:
         present = presence.of_each(store.roster, survey.involved(store, audience.peers))

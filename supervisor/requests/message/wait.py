@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from rsup.config.states import RESTING
 from rsup.supervisor.errors import RsupError, StoreError, UsageError
-from rsup.supervisor.messages import guards, hindrances, notices, presence, receipts, roll, survey, watch
+from rsup.supervisor.messages import address, guards, hindrances, notices, presence, receipts, roll, survey, watch
 from rsup.supervisor.messages.address import Audience
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.requests.message.outcomes import Answered, Result, Sent
@@ -104,7 +104,7 @@ def wait_for_replies(
 
 def _join_wait(context: Context, message: Message, token: str) -> None:
     store, recipient = context.store, peers.get(context.store, message.recipient_id)
-    guards.with_turns(Audience([recipient], None))
+    address.with_turns(Audience([recipient], None))
     if result_of(store, message, running=True):
         return
     if cause := guards.deadlock(
