@@ -75,20 +75,24 @@ def one_running(store: Store, caller: Peer, address: str) -> Peer:
     return peer
 
 
-def require_running(peer: Peer) -> None:
+def require_agent(peer: Peer) -> None:
     if peer.own_role != "agent":
         raise RsupError(f"{peer.name} is not an agent that rsup runs; it only has an inbox")
+
+
+def require_running(peer: Peer) -> None:
+    require_agent(peer)
     if not peer.takes_turns:
         raise RsupError(f"{peer.name} is not running; `rsup resume {peer.name}` starts it again")
 
 
 def with_turns(audience: Audience) -> list[Peer]:
     """Those that only have an inbox take no turns: `@all` leaves them out, and naming one is an error."""
-    found = [peer for peer in audience.peers if peer.own_role == "agent"]
-    if len(found) < len(audience.peers) and not (found and audience.selector == "@all"):
-        name = next(peer.name for peer in audience.peers if peer.own_role != "agent")
-        raise RsupError(f"{name} is not an agent that rsup runs; it only has an inbox")
-    return found
+    agents = [peer for peer in audience.peers if peer.own_role == "agent"]
+    if not (agents and audience.selector == "@all"):
+        for peer in audience.peers:
+            require_agent(peer)
+    return agents
 
 
 def named(store: Store, caller: Peer, name: str, lane: str = "", channel: str | None = None) -> Peer | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rsup.config.states import State
 from rsup.supervisor import durations
 from rsup.supervisor.messages.presence import Presence
-from rsup.supervisor.store.mail import KEYBOARD_KINDS, Condition, Gate, Message
+from rsup.supervisor.store.mail import KEYBOARD_KINDS, Gate, Message
 from rsup.supervisor.store.peers import Peer
 
 OPENS: dict[Gate, set[State]] = {"done": {State.IDLE}, "any": {State.IDLE, State.FAILED}}
@@ -77,7 +77,7 @@ def next_change(world: World) -> float | None:
     moments = [message.not_before for message in world.queue if message.not_before]
     moments += [other.first_prompt_due_by for other in world.others.values()]
     for message in world.queue:
-        for condition in _pending(message):
+        for condition in message.unmet_conditions:
             if condition.state and (other := world.others.get(condition.key)):
                 moments.append(other.presence.since + condition.seconds)
     return min((moment for moment in moments if moment > world.now), default=None)
@@ -91,10 +91,6 @@ def deciding_part(presence: Presence) -> object:
 
 def needs_keys(message: Message) -> bool:
     return message.kind in KEYBOARD_KINDS or not message.enter
-
-
-def _pending(message: Message) -> tuple[Condition, ...]:
-    return message.conditions if message.ready_at is None else ()
 
 
 def _push(message: Message, flags: str = "") -> str:
@@ -117,7 +113,7 @@ def _schedule(message: Message, world: World) -> Obstacle | None:
 
 
 def _after(message: Message, world: World) -> Obstacle | None:
-    for condition in (condition for condition in _pending(message) if not condition.state):
+    for condition in (condition for condition in message.unmet_conditions if not condition.state):
         name, other = condition.peer, world.others.get(condition.key)
         state = other.presence.state if other else State.EXITED
         if not other or state not in OPENS[message.gate]:
@@ -130,7 +126,7 @@ def _after(message: Message, world: World) -> Obstacle | None:
 
 
 def _when(message: Message, world: World) -> Obstacle | None:
-    for condition in (condition for condition in _pending(message) if condition.state):
+    for condition in (condition for condition in message.unmet_conditions if condition.state):
         name, state, seconds = condition.peer, condition.state, condition.seconds
         other = world.others.get(condition.key)
         if not other or other.presence.state != state or world.now < other.presence.since + seconds:

@@ -89,7 +89,7 @@ def deadlock(store: Store, waiter: Peer, recipient_id: str, conditions: Sequence
     for message in mail.awaited(store):
         turn = turns.get(store, message.turn_id)
         if not (turn and turn.outcome) and notices.is_awaited(store, message):
-            peer_ids = needed(message.recipient_id, message.conditions if message.ready_at is None else ())
+            peer_ids = needed(message.recipient_id, message.unmet_conditions)
             waits.setdefault(message.sender_id, []).extend((peer_id, message) for peer_id in peer_ids)
     for peer_id in needed(recipient_id, conditions):
         if peer_id == waiter.id:

@@ -16,7 +16,7 @@ FIRST_PROMPT_PATIENCE = 30.0  # an argument that looks like a prompt may start n
 
 def watched_peers(store: Store, queue: Sequence[mail.Message]) -> dict[str, Peer]:
     """By the key of each condition."""
-    conditions = {each.key: each for message in queue if message.ready_at is None for each in message.conditions}
+    conditions = {each.key: each for message in queue for each in message.unmet_conditions}
     found = {key: succession.watched(store, condition) for key, condition in conditions.items()}
     return {key: roll.checked(store, peer) for key, peer in found.items() if peer}
 

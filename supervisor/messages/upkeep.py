@@ -17,6 +17,7 @@ from rsup.supervisor.store.retention import delete_events, delete_history, exite
 
 DAY = 86400
 SWEEP_EVERY = 3600
+NOTICE_RETRY = 5.0  # for a message that was going in when its notice fell due, and may be queued again
 COMMAND_LIFE = 1800  # after this, an automatic command no longer fits what the agent is doing
 READING_TIME = DAY  # a running agent's staged files are kept at least this long, so that they outlive its turn
 
@@ -38,8 +39,8 @@ def tell_if_stuck(store: Store, sender_id: str) -> float | None:
     for message in due:
         recipient = recipients[message.recipient_id]
         _tell_stuck(store, message, survey.glance_at(store, recipient, [message], present))
-    oldest = lanes.first_unnoticed_at(store, sender_id)
-    return None if oldest is None else oldest + patience if oldest + patience > now else now + 5
+    due_at = next_notice_at(store, sender_id)
+    return now + NOTICE_RETRY if due_at is not None and due_at <= now else due_at
 
 
 def _tell_stuck(store: Store, message: Message, world: gate.World) -> None:

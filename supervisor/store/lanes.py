@@ -3,12 +3,15 @@
 A lane is a recipient's messages that are due, oldest first. Those that steer or interrupt have a lane of their own.
 """
 
+from operator import attrgetter
+
 from rsup.supervisor.store import mail
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.mail import Message
 from rsup.supervisor.store.schema import HELD, SCHEDULED, UNNOTICED, UNSCHEDULED
 
 DUE = "not_before <= ? AND ready_at IS NOT NULL AND NOT announced"
+BY_SEQ = attrgetter("seq")
 
 
 def front(store: Store, peer_id: str, now: float, length: int) -> list[Message]:
@@ -20,9 +23,9 @@ def front(store: Store, peer_id: str, now: float, length: int) -> list[Message]:
         lane += mail.select(
             store, f"{SCHEDULED} AND {DUE} AND {first}", now, peer_id, parked, length, index="messages_scheduled"
         )
-        found += sorted(lane, key=_age)[:length]
+        found += sorted(lane, key=BY_SEQ)[:length]
     upcoming = f"{SCHEDULED} AND recipient_id = ? AND not_before > ? ORDER BY not_before LIMIT 1"
-    return sorted([*found, *mail.select(store, upcoming, peer_id, now, index="messages_scheduled")], key=_age)
+    return sorted([*found, *mail.select(store, upcoming, peer_id, now, index="messages_scheduled")], key=BY_SEQ)
 
 
 def has_held(store: Store, peer_id: str) -> bool:
@@ -55,7 +58,3 @@ def first_unnoticed_at(store: Store, sender_id: str) -> float | None:
     first = f"{UNNOTICED} AND sender_id = ? ORDER BY ready_at LIMIT 1"
     found = mail.select(store, first, sender_id, index="messages_unnoticed")
     return found[0].ready_at if found else None
-
-
-def _age(message: Message) -> int:
-    return message.seq

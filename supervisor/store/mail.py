@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from rsup.supervisor.store import events
 from rsup.supervisor.store.db import Store, new_id
 from rsup.supervisor.store.peers import Peer, as_seen_by
-from rsup.supervisor.store.schema import OPEN
+from rsup.supervisor.store.schema import HELD, OPEN
 
 Status = Literal["queued", "claimed", "sent", "delivered", "canceled", "timed_out", "errored", "expired"]
 Kind = Literal["message", "reply", "notice", "command", "raw"]
@@ -86,6 +86,11 @@ class Message(NamedTuple):
     @property
     def open(self) -> bool:
         return self.status in NEXT_STATUSES
+
+    @property
+    def unmet_conditions(self) -> tuple[Condition, ...]:
+        """Once they have all held at one moment, they stay met."""
+        return self.conditions if self.ready_at is None else ()
 
 
 class Body(NamedTuple):
@@ -180,7 +185,7 @@ def all_open(store: Store) -> list[Message]:
 
 def held(store: Store) -> list[Message]:
     """Those whose conditions have not been met yet."""
-    return select(store, "ready_at IS NULL AND status = 'queued'")
+    return select(store, HELD)
 
 
 def awaited(store: Store) -> list[Message]:
@@ -199,12 +204,6 @@ def open_about(store: Store, message_id: str) -> list[Message]:
 
 def with_ids(store: Store, ids: Iterable[str]) -> list[Message]:
     return select(store, "id IN (SELECT value FROM json_each(?))", tuple(ids))
-
-
-def commands_before(store: Store, message: Message) -> list[Message]:
-    """What `--smart-compact` queued ahead of it."""
-    where = f"recipient_id = ? AND {OPEN} AND status = 'queued' AND kind = 'command' AND about = ?"
-    return select(store, where, message.recipient_id, message.id)
 
 
 def last_received(store: Store, peer_id: str, sender_id: str | None) -> Message | None:

@@ -2,13 +2,10 @@
 
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
-from rsup.supervisor.store.schema import OPEN
+from rsup.supervisor.store.schema import HELD, OPEN
 
 # The peers that held mail has a condition on.
-WATCHED = (
-    "SELECT coalesce(json_extract(value, '$[3]'), '') FROM messages, json_each(conditions)"
-    " WHERE ready_at IS NULL AND status = 'queued'"
-)
+WATCHED = f"SELECT coalesce(json_extract(value, '$[3]'), '') FROM messages, json_each(conditions) WHERE {HELD}"
 
 
 def exited_with_mail(store: Store, before: float) -> list[Peer]:

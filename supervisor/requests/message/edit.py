@@ -57,7 +57,7 @@ def _edit_here(context: Context, message_id: str, changes: Changes) -> list[Rece
         if changes.not_before:
             columns["announced"] = False
         timing = {key: columns[key] for key in ("gate", "not_before", "ready_at") if key in columns}
-        for command in mail.commands_before(store, message) if timing else ():
+        for command in _commands_before(context, message) if timing else ():
             mail.change(store, command, "edited", f"with {message.id}", **timing)
         message = mail.change(store, message, "edited", f"by {context.caller.name}", **columns)
     return receipts.issue(store, [message], {}, {})
@@ -155,8 +155,14 @@ def _cancel(context: Context, message: Message) -> Canceled:
     return {"message_id": message.id, "to": message.recipient, "status": "canceled"}
 
 
+def _commands_before(context: Context, message: Message) -> list[Message]:
+    """What `--smart-compact` queued ahead of it."""
+    about = mail.open_about(context.store, message.id)
+    return [each for each in about if (each.kind, each.status) == ("command", "queued")]
+
+
 def _drop_commands(context: Context, message: Message) -> None:
-    for command in mail.commands_before(context.store, message):
+    for command in _commands_before(context, message):
         notices.finish(context.store, command, "canceled", f"{message.id} no longer waits for it")
 
 

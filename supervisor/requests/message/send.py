@@ -67,9 +67,7 @@ def send_message(
     compact_above = None if timing.smart_compact is None else _threshold(timing.smart_compact)
     thread_id = None if to.thread is None else threads.find(store, to.thread).id
     audience = _audience(context, to)
-    if wait.wanted and audience.selector == "@all":  # those that only have an inbox have no turns to wait for
-        audience = audience._replace(peers=[peer for peer in audience.peers if peer.takes_turns] or audience.peers)
-    if manner.report:
+    if wait.wanted or manner.report:
         audience = audience._replace(peers=address.with_turns(audience))
     present = {}
     if manner.mode != "parked" or wait.wanted or compact_above:

@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from rsup.config.states import RESTING
 from rsup.supervisor.errors import RsupError, StoreError, UsageError
 from rsup.supervisor.messages import address, guards, hindrances, notices, presence, receipts, roll, survey, watch
-from rsup.supervisor.messages.address import Audience
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.requests.message.outcomes import Answered, Result, Sent
 from rsup.supervisor.store import mail, peers, turns
@@ -104,12 +103,10 @@ def wait_for_replies(
 
 def _join_wait(context: Context, message: Message, token: str) -> None:
     store, recipient = context.store, peers.get(context.store, message.recipient_id)
-    address.with_turns(Audience([recipient], None))
+    address.require_agent(recipient)
     if result_of(store, message, running=True):
         return
-    if cause := guards.deadlock(
-        store, context.caller, recipient.id, message.conditions if not message.ready_at else ()
-    ):
+    if cause := guards.deadlock(store, context.caller, recipient.id, message.unmet_conditions):
         raise RsupError(f"waiting for {message.id} would deadlock, because {cause}")
     if _takes_reply(context, message) and not notices.is_awaited(store, message):
         mail.mark(store, message.id, wait=token)
