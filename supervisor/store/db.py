@@ -111,6 +111,9 @@ class Store:
         """Rows as `kind`, whose fields are the columns; `source` is what follows FROM."""
         return [kind._make(row) for row in self.run(f"SELECT {', '.join(kind._fields)} FROM {source}", *values)]
 
+    def first(self, kind: type[Row], source: str, *values: object) -> Row | None:
+        return next(iter(self.select(kind, source, *values)), None)
+
     def insert(self, table: str, **columns: object) -> int:
         marks = ", ".join("?" * len(columns))
         self.run(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})", *columns.values())

@@ -31,7 +31,7 @@ def every(store: Store) -> list[Host]:
 
 
 def get(store: Store, name: str) -> Host | None:
-    return next(iter(store.select(Host, "hosts WHERE name = ?", name)), None)
+    return store.first(Host, "hosts WHERE name = ?", name)
 
 
 def require(store: Store, name: str) -> Host:

@@ -103,7 +103,7 @@ def get(store: Store, peer_id: str) -> Peer:
 
 
 def find(store: Store, peer_id: str) -> Peer | None:
-    return next(iter(store.select(Peer, "peers WHERE id = ?", peer_id)), None)
+    return store.first(Peer, "peers WHERE id = ?", peer_id)
 
 
 def current(store: Store, peer_id: str) -> Peer | None:
@@ -135,8 +135,7 @@ def far(store: Store, host: str | None = None) -> list[Peer]:
 def holder(store: Store, entry: str) -> Peer | None:
     if ":" in bare(entry):
         return next((get(store, key) for key, held in _entries(store, entry).items() if held == entry), None)
-    found = store.select(Peer, "peers WHERE id = (SELECT peer_id FROM names WHERE name = ?)", entry)
-    return found[0] if found else None
+    return store.first(Peer, "peers WHERE id = (SELECT peer_id FROM names WHERE name = ?)", entry)
 
 
 def holders(store: Store, name: str) -> list[Peer]:

@@ -26,7 +26,7 @@ def create(store: Store, title: str, creator: Peer, others: Iterable[Peer], thre
 
 
 def get(store: Store, thread_id: str) -> Thread | None:
-    return next(iter(store.select(Thread, "threads WHERE id = ?", thread_id)), None)
+    return store.first(Thread, "threads WHERE id = ?", thread_id)
 
 
 def find(store: Store, prefix: str) -> Thread:

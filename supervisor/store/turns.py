@@ -33,8 +33,7 @@ def save(store: Store, turn: Turn) -> None:
 
 
 def get(store: Store, turn_id: str | None) -> Turn | None:
-    found = store.select(Turn, "turns WHERE id = ?", turn_id)
-    return found[0] if found else None
+    return store.first(Turn, "turns WHERE id = ?", turn_id)
 
 
 def latest(store: Store, peer_id: str, limit: int) -> list[Turn]:
