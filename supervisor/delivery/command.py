@@ -39,14 +39,12 @@ class CommandRoute(KeylessRoute):
         receipts: Receipts,
         pause_after_typing: float,
     ) -> None:
-        super().__init__(pause_after_typing)
-        self._env, self._monitor, self._turns, self._transcript = env, monitor, turns, transcript
-        self._receipts = receipts
-        self._failure, self._failed_at = "", 0  # it stands until the snapshot counts another start
+        super().__init__(monitor, receipts, pause_after_typing)
+        self._env, self._turns, self._transcript = env, turns, transcript
 
     def trouble(self, seen: Snapshot) -> str:
-        if self._failure and seen.starts == self._failed_at:
-            return self._failure
+        if failure := self._failure(seen):
+            return failure
         if seen.state is not State.IDLE:
             return "it needs an idle agent"
         # Enter may have chosen another conversation, and after Esc an agent may keep its queue for later.
@@ -85,7 +83,3 @@ class CommandRoute(KeylessRoute):
                 return self._fail(f"{argv[0]} exited with status {done.returncode}: {last_words}")
         recorded = await self._receipts.from_transcript(text, at, PICK_UP_PATIENCE)
         return recorded or Unknown("the agent's transcript cannot be read")
-
-    def _fail(self, reason: str) -> NotSent:
-        self._failure, self._failed_at = reason, self._monitor.seen.starts
-        return NotSent(f"command: {reason}")

@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 from rsup.config.states import RESTING, State
 from rsup.supervisor.delivery.composer import Composer
-from rsup.supervisor.delivery.route import (
-    IN_A_TURN,
-    Batch,
-)
+from rsup.supervisor.delivery.route import IN_A_TURN, Batch
 from rsup.supervisor.delivery.submit_key import wants_own_key
 from rsup.supervisor.observe.snapshot import Snapshot
 from rsup.supervisor.state import composer as reading

@@ -6,15 +6,20 @@ import trio
 
 from rsup.config.states import RESTING
 from rsup.supervisor.delivery import holds
-from rsup.supervisor.delivery.route import IN_A_TURN, Batch
+from rsup.supervisor.delivery.receipt import Receipts
+from rsup.supervisor.delivery.route import IN_A_TURN, Batch, NotSent
 from rsup.supervisor.messages.gate import Obstacle, needs_keys
 from rsup.supervisor.observe.draft import has_draft
+from rsup.supervisor.observe.monitor import Monitor
 from rsup.supervisor.observe.snapshot import Snapshot
 
 
 class KeylessRoute(ABC):
-    def __init__(self, pause_after_typing: float) -> None:
-        self._pause_after_typing = pause_after_typing
+    name: str
+
+    def __init__(self, monitor: Monitor, receipts: Receipts, pause_after_typing: float) -> None:
+        self._monitor, self._receipts, self._pause_after_typing = monitor, receipts, pause_after_typing
+        self._failed_with, self._failed_at = "", 0
 
     @abstractmethod
     def trouble(self, seen: Snapshot) -> str: ...
@@ -36,3 +41,11 @@ class KeylessRoute(ABC):
         if self.rest_due_in(seen) or holds.by_user(seen, trio.current_time()):
             return Obstacle("the user is typing")
         return Obstacle(trouble) if (trouble := self.trouble(seen)) else None
+
+    def _fail(self, reason: str) -> NotSent:
+        self._failed_with, self._failed_at = reason, self._monitor.seen.starts
+        return NotSent(f"{self.name}: {reason}")
+
+    def _failure(self, seen: Snapshot) -> str:
+        """The last one stands until the snapshot counts another start."""
+        return self._failed_with if seen.starts == self._failed_at else ""

@@ -25,14 +25,13 @@ class PluginRoute(KeylessRoute):
     name = "plugin"
 
     def __init__(self, plugins: Plugins, monitor: Monitor, receipts: Receipts, pause_after_typing: float) -> None:
-        super().__init__(pause_after_typing)
-        self._plugins, self._monitor, self._receipts = plugins, monitor, receipts
-        self._refusal, self._refused_at = "", 0  # it stands until the snapshot counts another start
+        super().__init__(monitor, receipts, pause_after_typing)
+        self._plugins = plugins
 
     def trouble(self, seen: Snapshot) -> str:
         if not (self._plugins.current and self._plugins.current.has_asked):
             return NOT_CALLED
-        return self._refusal if seen.starts == self._refused_at else ""
+        return self._failure(seen)
 
     def compose(self, store: Store, messages: Sequence[Message], seen: Snapshot) -> compose.Composed:
         return compose.text_for(store, messages, seen.typing, compose.WHOLE)
@@ -66,13 +65,9 @@ class PluginRoute(KeylessRoute):
         if receipt and receipt.outcome == "taken":
             return Taken()
         if receipt and receipt.outcome == "not_sent":
-            return self._refuse(receipt.reason or "it could not hand the text to the agent")
+            return self._fail(receipt.reason or "it could not hand the text to the agent")
         if receipt and receipt.outcome == "refused":
             return Refused(receipt.reason)
         if isinstance(recorded := await self._receipts.from_transcript(order.text, at, patience=0), Taken):
             return recorded
         return Unknown("the plugin gave no receipt" + (f": {receipt.reason}" if receipt else ""))
-
-    def _refuse(self, reason: str) -> NotSent:
-        self._refusal, self._refused_at = reason, self._monitor.seen.starts
-        return NotSent(f"plugin: {reason}")

@@ -16,16 +16,7 @@ from rsup.supervisor.delivery.composer import BLIND_DELAY, DRAW_PATIENCE, REAPPE
 from rsup.supervisor.delivery.erase import BACKSPACE, erase_behind_enter, take_back
 from rsup.supervisor.delivery.job import Enter, Job, empty_rows, has_line_break, is_barred, is_taken, job_for, shows
 from rsup.supervisor.delivery.receipt import Receipts
-from rsup.supervisor.delivery.route import (
-    Batch,
-    Handover,
-    NotSent,
-    Outcome,
-    Pending,
-    Refused,
-    Taken,
-    Unknown,
-)
+from rsup.supervisor.delivery.route import Batch, Handover, NotSent, Outcome, Pending, Refused, Taken, Unknown
 from rsup.supervisor.delivery.submit_key import submit_key, why_not_own_key
 from rsup.supervisor.messages import compose
 from rsup.supervisor.messages.gate import Obstacle
