@@ -31,14 +31,8 @@ class Choice(NamedTuple):
     key: str = ""
 
 
-def read_dialog(view: View, profile: Profile) -> Dialog | None:
-    """None unless there are choices at the foot of the screen, and exactly one of them is selected."""
-    found = dialog_or_reason(view, profile)
-    return found if isinstance(found, Dialog) else None
-
-
 def dialog_or_reason(view: View, profile: Profile | None) -> Dialog | str:
-    """The dialog, or why it cannot be read."""
+    """The dialog, or why it cannot be read. It needs choices at the foot of the screen, exactly one selected."""
     if not (rules := profile and profile.screen and profile.screen.dialogs):
         return "there is no `[screen.dialogs]` table in a profile for it"
     lines = [_unframed(line, rules) for line in view.lines]

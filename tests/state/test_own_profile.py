@@ -12,7 +12,7 @@ from rsup.config.profile import load
 from rsup.supervisor.cli.profile import profile
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.launch.plan import prepare
-from rsup.supervisor.state.dialog import read_dialog
+from rsup.supervisor.state.dialog import dialog_or_reason
 from rsup.vt.emulator import Emulator
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -61,7 +61,8 @@ def test_the_worked_example_reads_its_dialog_and_adds_to_the_launch(folder):
     emulator = Emulator(12, 40)
     emulator.scan(DIALOG.replace("\n", "\r\n").encode())
     emulator.catch_up()
-    assert read_dialog(emulator.view(), load("helper"))[:4] == ("Run this command?", ("Yes", "No"), 0, "rm old.txt")
+    dialog = dialog_or_reason(emulator.view(), load("helper"))
+    assert dialog[:4] == ("Run this command?", ("Yes", "No"), 0, "rm old.txt")
 
     argv = prepare(
         load("helper"), ["helper", "--extra-prompt", "Mine."], {}, folder, "hp1", paths.PeerFiles(folder)

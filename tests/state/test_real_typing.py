@@ -7,7 +7,7 @@ import pytest
 
 from rsup.supervisor.delivery.dialogs import DEAF_TIME, KEY_GAP
 from rsup.supervisor.state.composer import holds
-from rsup.supervisor.state.dialog import next_key, read_dialog
+from rsup.supervisor.state.dialog import Dialog, dialog_or_reason, next_key
 from tests.state.live import Live
 from tests.support.agent_settings import customize
 from tests.support.prompts import ASKS, SCRIPTS
@@ -17,16 +17,21 @@ pytestmark = pytest.mark.real
 WORDS = " ".join(f"w{number}" for number in range(240))
 
 
+def dialog_of(agent):
+    found = dialog_or_reason(agent.view, agent.profile)
+    return found if isinstance(found, Dialog) else None
+
+
 def choose(agent, index):
     """Answers the dialog that is about to open, and returns it."""
-    agent.until(lambda: agent.reading.state == "prompt" and read_dialog(agent.view, agent.profile))
+    agent.until(lambda: agent.reading.state == "prompt" and dialog_of(agent))
     time.sleep(DEAF_TIME)  # the supervisor's own pauses are under test too
-    agent.until(lambda: read_dialog(agent.view, agent.profile))
-    dialog = now = read_dialog(agent.view, agent.profile)
+    agent.until(lambda: dialog_of(agent))
+    dialog = now = dialog_of(agent)
     while now.selected != index:
         agent.terminal.type(next_key(now, index).decode())
-        agent.until(lambda: read_dialog(agent.view, agent.profile) not in (now, None))
-        now = read_dialog(agent.view, agent.profile)
+        agent.until(lambda: dialog_of(agent) not in (now, None))
+        now = dialog_of(agent)
         assert now.choices == dialog.choices
         time.sleep(KEY_GAP)
     agent.terminal.type(next_key(now, index).decode())

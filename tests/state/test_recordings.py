@@ -13,7 +13,7 @@ from rsup.config import paths
 from rsup.config.profile import load
 from rsup.config.states import RESTING
 from rsup.supervisor.state.composer import holds, mentions
-from rsup.supervisor.state.dialog import dialog_or_reason, next_key, read_dialog
+from rsup.supervisor.state.dialog import Dialog, dialog_or_reason, next_key
 from rsup.supervisor.state.replay import follow, replay
 from rsup.vt import cast
 
@@ -119,8 +119,9 @@ def test_the_composer_holds_what_was_pasted_and_nothing_else(path):
 def test_a_dialog_is_read_and_its_selection_followed(name, question, choices, detail, selections):
     path = FOLDER / f"{name}.cast"
     profile = profile_of(path)
-    dialogs = [read_dialog(view, profile) for event, view, _ in played(path) if event[1:] == ("m", "prompt")]
-    first, *rest = asked = [dialog for dialog in dialogs if dialog and dialog.question.startswith(question)]
+    found = [dialog_or_reason(view, profile) for event, view, _ in played(path) if event[1:] == ("m", "prompt")]
+    dialogs = [each for each in found if isinstance(each, Dialog)]
+    first, *rest = asked = [dialog for dialog in dialogs if dialog.question.startswith(question)]
     assert "".join(str(dialog.selected) for dialog in asked) == selections
     assert [text[: len(start)] for text, start in zip(first.choices, choices, strict=True)] == choices
     assert detail in first.detail
@@ -136,7 +137,7 @@ def test_a_dialog_is_read_and_its_selection_followed(name, question, choices, de
 )
 def test_a_dialog_whose_choices_have_keys_is_answered_with_those(kind, choices, keys):
     view = next(view for event, view, _ in played(FOLDER / f"{kind}-stills.cast") if event[1:] == ("m", "prompt"))
-    dialog = read_dialog(view, load(kind))
+    dialog = dialog_or_reason(view, load(kind))
     assert (dialog.choices, [next_key(dialog, index) for index in range(2)]) == (choices, keys)
     assert "touch" in dialog.detail
 
