@@ -5,7 +5,7 @@ import re
 import subprocess
 
 from rsup.supervisor.errors import RsupError, UsageError
-from rsup.supervisor.hosts import cache, records, ssh
+from rsup.supervisor.hosts import cache, codec, ssh
 from rsup.supervisor.hosts.records import Open
 from rsup.supervisor.messages import links, notices, roll
 from rsup.supervisor.store import hosts, mail
@@ -27,7 +27,7 @@ exit 0
 
 
 def valid_name(given: str) -> str:
-    if not records.HOST_NAME.fullmatch(name := given.lower()):
+    if not codec.HOST_NAME.fullmatch(name := given.lower()):
         raise UsageError(
             f"{given!r} cannot be a host's name: use a letter, then up to 31 letters, digits, -, _ or dots."
             " The form is: rsup host add box me@example.org"

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from rsup.supervisor.errors import RsupError, Unreachable, UsageError
-from rsup.supervisor.hosts import records
+from rsup.supervisor.hosts import codec, records
 from rsup.supervisor.hosts.records import Hello, Malformed, Record, Refusal
 from rsup.supervisor.hosts.stream import Stream
 from rsup.supervisor.store.hosts import Host
@@ -87,7 +87,7 @@ def accepted(record: Record) -> Record:
 def last_words(error_output: bytes) -> str:
     lines = [line.strip() for line in error_output.decode(errors="replace").splitlines() if line.strip()]
     telling = [line for line in lines if not AFTERMATH.match(line)] or lines[:1]
-    return printable(" / ".join(telling[-2:]))[-records.LONGEST_TEXT :]
+    return printable(" / ".join(telling[-2:]))[-codec.LONGEST_TEXT :]
 
 
 def _greeted(host: Host, record: Record) -> Hello:

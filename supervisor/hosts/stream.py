@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from rsup.supervisor.errors import TooSlow, Unreachable
-from rsup.supervisor.hosts import records
+from rsup.supervisor.hosts import codec
 from rsup.supervisor.hosts.records import Malformed, Record
 
 CHUNK = 1 << 16
 FULL = 1 << 20  # what can be said later is held back beyond this
-MOST_UNSENT = 3 * records.LONGEST_LINE
+MOST_UNSENT = 3 * codec.LONGEST_LINE
 KEPT_ERRORS = 4096
 
 
@@ -25,7 +25,7 @@ class Stream:
         self.error_output = b""
         self.heard_at = time.monotonic()
         self._reading, self._writing, self._errors = reading, writing, errors
-        self._decoder, self._unsent = records.Decoder(), bytearray()
+        self._decoder, self._unsent = codec.Decoder(), bytearray()
         for fd in (reading, writing, errors):
             if fd is not None:
                 os.set_blocking(fd, False)
@@ -38,7 +38,7 @@ class Stream:
         """It goes out during the next waits."""
         if len(self._unsent) > MOST_UNSENT:
             raise Malformed("it does not read what it is sent")
-        self._unsent += records.encode(record)
+        self._unsent += codec.encode(record)
 
     def wait(self, timeout: float | None, others: Sequence[int] = ()) -> list[int]:
         """Move the bytes that can move within `timeout`. Returns those of `others` that are readable."""

@@ -6,7 +6,7 @@ from enum import Enum
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
-from rsup.supervisor.hosts.records import LARGEST_NUMBER
+from rsup.supervisor.hosts.codec import LARGEST_NUMBER
 from rsup.vt.text import printable
 
 SGR = re.compile(r"(\x1b\[[0-9;:]*m)")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rsup.supervisor.cli import root
 from rsup.supervisor.cli.bash_completion import WholeAddresses
 from rsup.supervisor.errors import TooSlow
-from rsup.supervisor.hosts import link, records
+from rsup.supervisor.hosts import codec, link
 from rsup.supervisor.hosts.records import Ask, Beat, Deferred, Follow, Listed, Listing, Mail, Malformed, News
 from rsup.supervisor.hosts.stream import Stream
 from rsup.supervisor.messages import links, survey
@@ -37,7 +37,7 @@ class Box:
 
             def goes_on():
                 step = next(steps, None)
-                theirs.sendall(b"".join(map(records.encode, [*(step or ()), Beat()])))
+                theirs.sendall(b"".join(map(codec.encode, [*(step or ()), Beat()])))
                 return step is not None
 
             stream = Stream(ours.fileno(), ours.fileno())
@@ -45,7 +45,7 @@ class Box:
             link.run(self.office.store, self.host, stream, goes_on)
             link.report(self.office.roster, self.host.name, "no route")
             stream.flush(1)
-            heard = records.Decoder().feed(theirs.recv(1 << 20))
+            heard = codec.Decoder().feed(theirs.recv(1 << 20))
         return [record for record in heard if not isinstance(record, Beat | Listing | Listed)]
 
 

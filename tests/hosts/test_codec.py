@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsup.supervisor.hosts import records, translate
-from rsup.supervisor.hosts.records import MARK, Beat, Decoder, Listed, Listing, Mail, Malformed, News, encode
+from rsup.supervisor.hosts import codec, records, translate
+from rsup.supervisor.hosts.codec import MARK, Decoder, encode
+from rsup.supervisor.hosts.records import Beat, Listed, Listing, Mail, Malformed, News
 from rsup.supervisor.requests.asks import OpenDialog
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=200, database=None)
@@ -38,7 +39,7 @@ def assert_checked(record):
     """What is accepted is what an honest side could have sent, and holds nothing that a terminal would act on."""
     assert Decoder().feed(encode(record)) == [record]
     texts = [value for value in record if isinstance(value, str)]
-    assert all(len(text) <= records.LONGEST_TEXT and not set(text) & set("\x1b\x9b\n\r\0") for text in texts)
+    assert all(len(text) <= codec.LONGEST_TEXT and not set(text) & set("\x1b\x9b\n\r\0") for text in texts)
 
 
 def test_records_come_through_wherever_the_bytes_are_cut_and_whatever_noise_lies_between():
@@ -82,7 +83,7 @@ def test_any_value_in_any_field_gives_a_checked_record_or_a_refusal(place, value
         {"delay": 1e300},
         {"mode": "raw"},
         {"members": ["user"] * 501},
-        {"title": "x" * records.LONGEST_HEAD},
+        {"title": "x" * codec.LONGEST_HEAD},
     ],
     ids=lambda changes: str(changes)[:30],
 )
@@ -91,7 +92,7 @@ def test_a_field_that_could_mislead_is_refused(changes):
         Decoder().feed(line(SAMPLES[4], **changes))
 
 
-@pytest.mark.parametrize(("start", "limit"), [(MARK, records.LONGEST_LINE), (b"", records.MOST_NOISE)])
+@pytest.mark.parametrize(("start", "limit"), [(MARK, codec.LONGEST_LINE), (b"", codec.MOST_NOISE)])
 def test_an_endless_line_and_endless_noise_are_refused_at_their_limits(start, limit):
     decoder, chunk = Decoder(), b"[" * 65536
     decoder.feed(start)
