@@ -12,8 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from scripts.scenes import LACKS, SCENES
 from scripts.stills import keep_stills
-from scripts.tour import LACKS, SCENES, Tour
+from scripts.tour import Tour
 from tests.support.agent_settings import FLAGS, LOOKS, SETTINGS, customize
 from tests.support.rig.sandbox import Sandbox
 from tests.support.rig.terminal import COLOURS, colour_replies
