@@ -15,8 +15,7 @@ from rsup.supervisor.requests.message.list import show_message
 from rsup.supervisor.requests.message.outcomes import receipts_of
 from rsup.supervisor.requests.message.send import To, send_message
 from rsup.supervisor.requests.send import send_raw
-from rsup.supervisor.team import actions
-from rsup.supervisor.top import changes, words
+from rsup.supervisor.top import actions, changes, words
 from rsup.supervisor.top.feed import Item
 from rsup.supervisor.top.panel import Panel
 from rsup.supervisor.top.prompts import Choose, Confirm, Diff, Line, Read, Write
