@@ -8,6 +8,7 @@ import click
 
 from rsup.config import settings
 from rsup.config.paths import Roster
+from rsup.supervisor import programs
 from rsup.supervisor.cli.common import caller, only_channel_option, require_right
 from rsup.supervisor.errors import RsupError
 
@@ -46,5 +47,5 @@ def top(channel: str | None) -> None:
 
 def _attach(roster: Roster, name: str) -> str:
     """Returns its last words. It has a process of its own because it ends as the agent does, even by a signal."""
-    argv = [sys.executable, "-P", "-m", "rsup.supervisor.cli", "--db", str(roster.store), "attach", name]
+    argv = [*programs.RSUP, "--db", str(roster.store), "attach", name]
     return subprocess.run(argv, stderr=subprocess.PIPE, text=True, errors="replace").stderr.strip()

@@ -4,7 +4,6 @@ import json
 import os
 import select
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +13,7 @@ from typing import Any, TypeVar
 
 from rsup.config import paths
 from rsup.config.paths import Roster
+from rsup.supervisor import programs
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import roll
 from rsup.supervisor.store import mail, turns
@@ -39,7 +39,7 @@ class Subject:
         self._roster, self._run_arguments, self._patience = roster, run_arguments, patience
 
     def rsup(self, *words: str) -> str:
-        argv = [sys.executable, "-P", "-m", "rsup.supervisor.cli", *words]
+        argv = [*programs.RSUP, *words]
         env = {**os.environ, "RSUP_DB": str(self._roster.store)}
         done = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         if done.returncode:

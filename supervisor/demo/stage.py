@@ -12,11 +12,11 @@ from typing import NamedTuple
 import tomli_w
 
 from rsup.config.projects import TEAM_FILE
+from rsup.supervisor import programs
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.wire.lines import Json
 
-RSUP = (sys.executable, "-P", "-m", "rsup.supervisor.cli")
-STAND_IN = (sys.executable, "-P", "-m", "rsup.supervisor.demo.agent")
+STAND_IN = programs.module("demo.agent")
 PATIENCE = 30.0
 POLL = 0.02
 
@@ -55,7 +55,7 @@ class Stage:
     def _run(self, *words: str) -> str:
         try:
             done = subprocess.run(
-                [*RSUP, *words],
+                [*programs.RSUP, *words],
                 cwd=self._folder,
                 env=self._env,
                 stdin=subprocess.DEVNULL,

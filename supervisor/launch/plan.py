@@ -7,7 +7,6 @@ place of one of their settings includes it, or is left out.
 import json
 import os
 import shlex
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from rsup.config.launch_rules import Addition, Launch, expand
 from rsup.config.paths import PeerFiles, make_private, project_of
 from rsup.config.profile import Profile, read_source
 from rsup.config.projects import root_of
+from rsup.supervisor import programs
 from rsup.supervisor.launch import arguments as command_line
 from rsup.supervisor.launch import shims
 from rsup.supervisor.launch.arguments import Argument
@@ -94,8 +94,8 @@ def _write_shims(files: PeerFiles, path: str) -> Path:
 
 
 def _rsup_script(files: PeerFiles) -> str:
-    door, python = shlex.quote(str(files.door)), shlex.quote(sys.executable)
-    return f'#!/bin/sh\nexport RSUP_DOOR={door}\nexec {python} -P -m rsup.supervisor.cli "$@"\n'
+    door, rsup = shlex.quote(str(files.door)), shlex.join(programs.RSUP)
+    return f'#!/bin/sh\nexport RSUP_DOOR={door}\nexec {rsup} "$@"\n'
 
 
 def _placeholders(name: str, role: str | None, cwd: Path, files: PeerFiles) -> dict[str, str]:

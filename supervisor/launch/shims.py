@@ -6,12 +6,12 @@ They have a folder to themselves, which is on PATH only until an agent starts. S
 import os
 import shlex
 import shutil
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from rsup.config import paths, profile
 from rsup.config.paths import PeerFiles
+from rsup.supervisor import programs
 
 
 def folder(files: PeerFiles) -> Path:
@@ -20,7 +20,7 @@ def folder(files: PeerFiles) -> Path:
 
 def scripts(files: PeerFiles, path: str) -> dict[str, str]:
     """By its name, the shim for each agent's command that is installed on `path`."""
-    start = [sys.executable, "-P", "-m", "rsup.supervisor.launch.start", str(files.folder)]
+    start = [*programs.module("launch.start"), str(files.folder)]
     return {
         command: f'#!/bin/sh\nexec {shlex.join([*start, kind, command])} "$@"\n'
         for kind in paths.profile_files()

@@ -1,7 +1,6 @@
-"""The MCP tools. Each call is an errand in a process of its own, so a wait blocks no other and can be ended."""
+"""The MCP tools. Each call runs in a process of its own, so a wait blocks no other and can be ended."""
 
 import json
-import sys
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -12,7 +11,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from rsup.config.paths import Roster
-from rsup.supervisor import durations
+from rsup.supervisor import durations, programs
 from rsup.supervisor.wire import lines
 
 INSTRUCTIONS = (
@@ -28,7 +27,7 @@ def build(roster: Roster) -> MCPServer:
     @server.tool(annotations=ToolAnnotations(read_only_hint=True))
     async def peers() -> dict[str, Any]:
         """List the agents, with what each is doing and how much mail waits for it. `self` marks you."""
-        return await _errand(roster, "peers")
+        return await _call(roster, "peers")
 
     @server.tool()
     async def message(
@@ -41,7 +40,7 @@ def build(roster: Roster) -> MCPServer:
 
         If a wait times out or is canceled, the message stands, and its reply comes to you later as mail.
         """
-        return await _errand(roster, "message", to=to, text=text, wait=wait, timeout=timeout)
+        return await _call(roster, "message", to=to, text=text, wait=wait, timeout=timeout)
 
     @server.tool()
     async def inbox(
@@ -49,20 +48,20 @@ def build(roster: Roster) -> MCPServer:
         peek: Annotated[bool, Field(description="Leave them unread.")] = False,
     ) -> dict[str, Any]:
         """Read your unread messages, whole. They are then not typed in as well. If `more` is true, call it again."""
-        return await _errand(roster, "inbox", thread=thread, peek=peek)
+        return await _call(roster, "inbox", thread=thread, peek=peek)
 
     @server.tool()
     async def reply(
         text: str, to: Annotated[str, Field(description="A name, if not the last sender.")] = ""
     ) -> dict[str, Any]:
         """Answer the last sender, in the thread that they wrote in."""
-        return await _errand(roster, "reply", text=text, to=to)
+        return await _call(roster, "reply", text=text, to=to)
 
     return server
 
 
-async def _errand(roster: Roster, tool: str, **arguments: object) -> dict[str, Any]:
-    argv = [sys.executable, "-P", "-m", "rsup.supervisor.mcp.errand", str(roster.store), tool]
+async def _call(roster: Roster, tool: str, **arguments: object) -> dict[str, Any]:
+    argv = [*programs.module("mcp.errand"), str(roster.store), tool]
     process = await anyio.open_process(argv, stderr=None)
     assert process.stdin and process.stdout
     try:

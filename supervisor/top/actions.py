@@ -1,14 +1,14 @@
-"""Starting, stopping and restarting agents from a program that has threads, and so may not fork.
+"""Starting, stopping and restarting agents from `rsup top`, which has threads, and so may not fork.
 
 Each runs the command in a process of its own, blocks until it is done, and returns or raises its words.
 """
 
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 from rsup.config.paths import Roster
+from rsup.supervisor import programs
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.store.db import Store
 from rsup.supervisor.team import approval, file
@@ -49,7 +49,7 @@ def restart(roster: Roster, address: str) -> str:
 
 
 def _run(roster: Roster, *words: str) -> str:
-    argv = [sys.executable, "-P", "-m", "rsup.supervisor.cli", "--db", str(roster.store), *words]
+    argv = [*programs.RSUP, "--db", str(roster.store), *words]
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     if done.returncode:
         raise RsupError(done.stderr.strip().removeprefix("rsup: "))
