@@ -5,11 +5,9 @@ tomlkit keeps the file's comments and layout. The result is read back as any set
 
 import contextlib
 import errno
-import fcntl
 import os
 import stat
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import tomlkit
@@ -23,7 +21,7 @@ def set_value(path: Path, section: str, name: str, value: object) -> ConfigError
     """Save one setting. A broken file is saved only if this mends a fault; one that remains is returned."""
     settings.build({section: {name: value}}, path)
     try:
-        with _locked(paths.make_private(Path(os.path.realpath(path)).parent)):
+        with paths.locked(paths.make_private(Path(os.path.realpath(path)).parent)):
             before = schema.read_text(path) if path.exists() else ""
             after = _with_value(before, section, name, value, path)
             remaining = _fault(schema.parse(after, path), path)
@@ -58,16 +56,6 @@ def replace_file(path: Path, data: bytes) -> None:
     except BaseException:
         Path(draft).unlink(missing_ok=True)
         raise
-
-
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _with_value(text: str, section: str, name: str, value: object, path: Path) -> str:

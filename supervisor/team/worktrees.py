@@ -4,16 +4,14 @@ Worktrees lie inside the project, in `.rsup/`, so that an agent that trusts the 
 of one is marked in its git folder, and so goes away with it.
 """
 
-import fcntl
 import os
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
-from rsup.config import projects
+from rsup.config import paths, projects
 from rsup.supervisor.errors import RsupError
 from rsup.supervisor.team import git
 
@@ -50,7 +48,7 @@ def provide(root: Path, branch: str, say: Callable[[str], None], for_team: bool 
         folder = (root / FOLDER / "worktrees" / branch.removeprefix(OWN_BRANCHES)).resolve()
     else:
         folder = (root / FOLDER / "branches" / branch).resolve()
-    with _alone_in(projects.repository_of(root)):  # one `git worktree add` can trip over another's half-made files
+    with paths.locked(projects.repository_of(root)):  # `git worktree add` can trip over another's half-made files
         known = git.worktrees(root)
         existing = folder if folder in known else next((path for path in known if known[path] == branch), None)
         if existing and existing.is_dir():
@@ -74,7 +72,7 @@ def set_up(folder: Path, command: str, say: Callable[[str], None]) -> None:
     marks = projects.git_folder(folder)
     if not (marks / TEAM_MARK).exists():
         return
-    with _alone_in(marks):  # two agents may share the worktree
+    with paths.locked(marks):  # two agents may share the worktree
         if command and not (marks / SET_UP_MARK).exists():
             say(f"running {command}")
             _run_setup(folder, command)
@@ -112,13 +110,3 @@ def _run_setup(folder: Path, command: str) -> None:
             log.seek(0)
             words = log.read().decode(errors="replace").splitlines()[-SETUP_LINES_SHOWN:]
             raise RsupError("\n".join([f"`{command}` exited with status {status}; `rsup up` tries it again", *words]))
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    lock = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(lock)
