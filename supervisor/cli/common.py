@@ -13,8 +13,6 @@ from rsup.supervisor import authority, durations
 from rsup.supervisor.errors import RsupError, UsageError
 from rsup.supervisor.requests.context import Caller
 
-SAID_JSON = "said JSON"  # a key of the context's `meta`
-
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

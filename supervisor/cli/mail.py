@@ -1,6 +1,5 @@
 """`rsup inbox`, `rsup thread` and `rsup threads`."""
 
-import json
 import re
 from contextlib import closing
 
@@ -8,7 +7,7 @@ import click
 
 from rsup.supervisor import durations
 from rsup.supervisor.cli.common import caller, complete_names, complete_threads, json_option
-from rsup.supervisor.cli.printing import say, say_json, say_table
+from rsup.supervisor.cli.printing import say, say_json, say_json_array, say_table
 from rsup.supervisor.messages.labels import Record
 from rsup.supervisor.requests.inbox import read_inbox
 from rsup.supervisor.requests.thread import create_thread, list_threads, show_thread
@@ -30,18 +29,13 @@ def inbox(thread: str | None, peek: bool, as_json: bool) -> None:
     Example:
       rsup inbox --peek
     """
-    count = 0
+    record = None
     with closing(caller().stream(read_inbox, thread=thread, peek=peek)) as unread:
+        if as_json:
+            return say_json_array(unread)
         for record in unread:  # each is written out before the next is asked for, which marks it read
-            if as_json:
-                click.echo(f"{', ' if count else '['}{json.dumps(record)}", nl=False)
-            else:
-                _say_message(record, record["from"], record["note"])
-            count += 1
-    if as_json:
-        click.echo("]" if count else "[]")
-    elif not count:
-        say("No unread messages.")
+            _say_message(record, record["from"], record["note"])
+    return None if record else say("No unread messages.")
 
 
 def _say_message(record: Record, sender: str, note: str) -> None:

@@ -3,12 +3,14 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from rsup.vt.text import clip, printable, width
 
 TIMED_OUT = 124
+
+_holds_json: object = None  # the standard output, once JSON has been written to it
 
 
 def say(text: str = "", err: bool = False) -> None:
@@ -18,11 +20,33 @@ def say(text: str = "", err: bool = False) -> None:
 
 
 def say_json(value: object) -> None:
-    say(json.dumps(value))
+    _write_json(json.dumps(value) + "\n")
+
+
+def say_json_array(values: Iterable[object]) -> None:
+    """Each is written out before the next is asked for. If that fails, those so far still make an array."""
+    begun = False
+    try:
+        for value in values:
+            _write_json((", " if begun else "[") + json.dumps(value))
+            begun = True
+    finally:
+        if begun:
+            _write_json("]\n")
+    if not begun:
+        say_json([])
 
 
 def say_json_refusal(words: str, error: Exception) -> None:
-    say_json({"ok": False, "error": words, "exit_code": getattr(error, "exit_code", 1)})
+    """Not after a partial answer, which a second value would keep from being parsed."""
+    if _holds_json is not sys.stdout:
+        say_json({"ok": False, "error": words, "exit_code": getattr(error, "exit_code", 1)})
+
+
+def _write_json(text: str) -> None:
+    global _holds_json
+    _holds_json = sys.stdout
+    print(text, end="", flush=True)
 
 
 def say_refusal(error: Exception) -> int:

@@ -13,7 +13,6 @@ from typing import Any
 import click
 
 from rsup.config.schema import ConfigError
-from rsup.supervisor.cli.common import SAID_JSON
 from rsup.supervisor.cli.printing import say_json_refusal, say_refusal
 from rsup.supervisor.cli.window import name_window
 from rsup.supervisor.errors import RsupError
@@ -78,12 +77,12 @@ class Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        """With `--json`, a refusal is JSON too, unless it follows a partial answer. Its words still go to stderr."""
+        """With `--json`, a refusal is JSON too. Its words still go to stderr."""
         wants_json = "--json" in takewhile(lambda word: word != "--", ctx.args)
         try:
             return super().invoke(ctx)
         except (RsupError, ConfigError, OSError, click.ClickException) as error:
-            if wants_json and not ctx.meta.get(SAID_JSON):
+            if wants_json:
                 words = error.format_message() if isinstance(error, click.ClickException) else str(error)
                 say_json_refusal(words, error)
             raise
