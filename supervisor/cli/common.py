@@ -43,9 +43,21 @@ def parsed_by(parse: Callable[[str], Any]) -> Callable[[click.Context, click.Par
 timeout_option = click.option(
     "--timeout", metavar="DURATION", callback=parsed_by(durations.parse), help="Give up after this long, and exit 124."
 )
-_channel_option = partial(click.option, "--channel", metavar="NAME", callback=parsed_by(lambda name: name.lstrip("#")))
-own_channel_option = _channel_option(help="Its channel, if not this project's.")
-only_channel_option = _channel_option(help="Only the agents in that channel.")
+
+
+def _bare_channel(name: str) -> str:
+    return name.lstrip("#")
+
+
+def _one_channel(name: str) -> str:
+    if not _bare_channel(name):  # an unset variable must not choose every channel
+        raise UsageError("it is empty")
+    return _bare_channel(name)
+
+
+_channel_option = partial(click.option, "--channel", metavar="NAME")
+own_channel_option = _channel_option(callback=parsed_by(_bare_channel), help="Its channel, if not this project's.")
+only_channel_option = _channel_option(callback=parsed_by(_one_channel), help="Only the agents in that channel.")
 
 
 def complete_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

@@ -129,9 +129,10 @@ def clear(target: str | None, channel: str | None, worktree: Path | None, as_jso
     Example:
       rsup message clear cx1
     """
-    if target == "":  # an unset variable must not clear the whole channel
-        raise UsageError("TARGET is empty, so nothing was canceled")
-    _say_canceled(caller().call(clear_messages, target=target, channel=chosen_channel(channel, worktree)), as_json)
+    channel = chosen_channel(channel, worktree)
+    if "" in (target, channel):  # an unset variable must not clear this whole channel
+        raise UsageError(f"{'TARGET' if target == '' else '--channel'} is empty, so nothing was canceled")
+    _say_canceled(caller().call(clear_messages, target=target, channel=channel), as_json)
 
 
 def _say_canceled(results: list[Canceled], as_json: bool) -> None:

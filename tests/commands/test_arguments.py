@@ -125,3 +125,13 @@ def test_a_channel_may_be_written_with_its_hash_wherever_it_is_named(team):
     team.start("--channel", "#docs", detached=True)
     team.ok("register", "ci", "--channel", "#docs")
     assert [peer["channel"] for peer in team.json("peers")] == ["docs", "docs"]
+
+
+@pytest.mark.parametrize("channel", ["", "#"])
+def test_an_empty_channel_stops_no_agent_and_cancels_no_mail(team, channel):
+    agent = team.start(detached=True)
+    waiting = team.message(agent.name, "--schedule", "1h", "later")["message_id"]
+    for words in (["stop", "--all"], ["message", "clear"]):
+        done = team.run(*words, "--channel", channel)
+        assert done.returncode == 2 and "is empty" in done.stderr
+    assert (team.running(), team.record(waiting).status) == ({agent.name}, "queued")
