@@ -44,7 +44,7 @@ def show(as_json: bool) -> None:
     Example:
       rsup config show --json
     """
-    table = _in_force()
+    table = settings.as_table(checked_settings())
     click.echo(json.dumps(table, indent=2) if as_json else tomli_w.dumps(table).rstrip())
 
 
@@ -58,7 +58,7 @@ def get(key: str, as_json: bool) -> None:
     Example:
       rsup config get limits.exchange
     """
-    table = _in_force()
+    table = settings.as_table(checked_settings())
     if key in table:
         click.echo(json.dumps(table[key], indent=2) if as_json else tomli_w.dumps(table[key]).rstrip())
         return
@@ -104,10 +104,10 @@ def path() -> None:
     click.echo(paths.settings_file())
 
 
-def _in_force() -> dict[str, schema.Table]:
+def checked_settings() -> settings.Settings:
     loaded = settings.read()
     _check_prefix_key(loaded)
-    return settings.as_table(loaded)
+    return loaded
 
 
 def _check_prefix_key(chosen: settings.Settings) -> None:

@@ -12,6 +12,7 @@ import click
 
 from rsup.config.paths import Roster
 from rsup.config.projects import TEAM_FILE
+from rsup.config.schema import ConfigError
 from rsup.supervisor import durations
 from rsup.supervisor.cli import lifecycle, terminal
 from rsup.supervisor.cli.common import caller, json_option, parsed_by
@@ -150,17 +151,26 @@ def _next_start(context: Context, peer: Peer, yes: bool, fresh: bool, timeout: f
     team = file.load(Path(peer.team)) if peer.team and Path(peer.team, TEAM_FILE).exists() else None
     try:
         if team and (member := team.members.get(name)) and not member.host:
-            orders.require_runnable(member.argv[0], peer.cwd if os.path.isdir(peer.cwd) else str(team.root))
+            cwd = peer.cwd if os.path.isdir(peer.cwd) else str(team.root)
+            _require_startable(orders.Order(roster, member.argv, cwd, kind=member.kind))
             approval.require(context.store, team, [member], partial(_confirm, yes))
             return partial(members.prepare, roster, team.root, member, fresh=fresh)
         order = orders.to_resume(roster, peer)
-        orders.require_runnable(order.argv[0], order.cwd)
-    except RsupError as error:
+        _require_startable(order)
+    except (RsupError, ConfigError) as error:
         raise RsupError(f"cannot restart {peer.name}: {error}") from None
     if fresh:
         starter = offspring.starter_of(context.store, peer)  # or an agent's script would now run as the user
         order = order._replace(resume=None, name=name, channel=peer.channel, notify=peer.notify, starter=starter)
     return lambda say: order
+
+
+def _require_startable(order: orders.Order) -> None:
+    from rsup.supervisor.cli.config import checked_settings  # it loads the TOML writers
+
+    orders.require_runnable(order.argv[0], order.cwd)
+    orders.profile_of(order)
+    checked_settings()
 
 
 def _confirm(yes: bool, change: str) -> None:

@@ -97,3 +97,18 @@ def test_an_agent_delegates_and_then_collects_within_one_turn(team):
     assert ran["stdout"] == "coder is done\ntested\nbuilt\nfine\n", ran
     team.ok("wait", "@all", "--until", "done")
     assert len(planner.prompts()) == 1  # the report was printed, so it does not come as mail too
+
+
+def test_no_agent_is_stopped_for_a_restart_that_its_profile_or_the_settings_would_refuse(team):
+    def is_refused(cause):
+        refusals = [team.run("restart", name).stderr for name in ("coder", "solo")]
+        return all(cause in said for said in refusals) and team.running() == {"coder", "solo"}
+
+    (team.project / "rsup.toml").write_text(f'[agents.coder]\ncommand = "{STANDIN}"')
+    team.ok("up")
+    team.start("--name", "solo", detached=True)
+    team.configure('run.prefix_key = "banana"')
+    assert is_refused("run.prefix_key")
+    team.configure("")
+    team.override_profile("standin", "prefx = 'st'")
+    assert is_refused("unknown key `prefx`")
