@@ -1,5 +1,6 @@
 """A message's body from the command line: its words, and the content of standard input or a file."""
 
+import codecs
 import os
 import select
 import stat
@@ -30,6 +31,8 @@ def read_body(words: str, stdin: bool = False, file: str | None = None) -> bytes
             content = source.read(guards.LARGEST_BODY + 1)
     except OSError as error:
         raise RsupError(f"cannot read {file or 'standard input'}: {error.strerror}; nothing was sent") from None
+    if text:  # in the middle of a body, a byte-order mark would be a hidden character
+        content = content.removeprefix(codecs.BOM_UTF8)
     if text.strip() and not content:
         say(f"rsup: warning: {file or 'standard input'} is empty, so only the text is sent", err=True)
     return _checked(b"\n\n".join(part for part in (text, content) if part))

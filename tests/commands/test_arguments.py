@@ -76,9 +76,10 @@ def test_a_body_is_text_then_content_and_neither_empty_nor_over_16_mib(office):
     agent.send("@me", "--file", file)
     assert last_body(office) == file.read_bytes()
     assert "16 MiB" in office.refused(1, "message", "cx1", "--file", file, "x")
-    file.write_bytes(b"diff\r\n")
-    office.send("cx1", "--file", file, "Review:")
-    assert last_body(office) == b"Review:\n\ndiff\r\n"
+    for saved in (b"diff\r\n", b"\xef\xbb\xbfdiff\r\n"):
+        file.write_bytes(saved)
+        office.send("cx1", "--file", file, "Review:")
+        assert last_body(office) == b"Review:\n\ndiff\r\n"
     file.write_bytes(b"")
     assert "only the text is sent" in office.run("message", "cx1", "--file", file, "Review:").stderr
     for blank in (b"", b" \r\n", b"\xef\xbb\xbf\r\n"):
