@@ -4,6 +4,7 @@ A file in the user's `profiles/` folder adds a kind, or is laid over the bundled
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,7 @@ from rsup.config.screen_rules import Screen, Typing
 from rsup.config.setup_rules import Setup
 
 FIRST_TABLE = re.compile(r"^[ \t]*\[", re.M)
+NEEDED_GROUPS = {"choice": ("number", "text"), "keyed": ("key", "text")}  # in the patterns of `screen.dialogs`
 
 
 class Profile(NamedTuple):
@@ -54,17 +56,30 @@ def load(kind: str) -> Profile:
         own = schema.parse(_read(path), path)
         table = own if table.get("yields") and {"prefix", "commands"} <= own.keys() else schema.overlay(table, own)
     loaded = schema.build(Profile, table | {"kind": kind}, files[-1])
-    if not loaded.commands:
-        raise schema.ConfigError(f"{files[-1]}: `commands` must name at least one program")
-    if not re.fullmatch(r"[a-z][a-z0-9_-]*", loaded.prefix):  # or no message could be addressed to its agents
-        raise schema.ConfigError(f"{files[-1]}: `prefix` must be in lower-case letters, not {loaded.prefix!r}")
-    if "typed" not in loaded.routes.order:
-        raise schema.ConfigError(f"{files[-1]}: `routes.order` must hold `typed`, which commands and --force need")
-    if "command" in loaded.routes.order and not loaded.routes.command:
-        raise schema.ConfigError(
-            f"{files[-1]}: `routes.order` holds `command`, so `routes.command` must say what to run"
-        )
+    if mistake := next(_mistakes(loaded), None):
+        raise schema.ConfigError(f"{files[-1]}: {mistake}")
     return loaded
+
+
+def _mistakes(loaded: Profile) -> Iterator[str]:
+    """What has the right type, and yet could not work."""
+    if not loaded.commands:
+        yield "`commands` must name at least one program"
+    if not re.fullmatch(r"[a-z][a-z0-9_-]*", loaded.prefix):  # or no message could be addressed to its agents
+        yield f"`prefix` must be in lower-case letters, not {loaded.prefix!r}"
+    if "typed" not in loaded.routes.order:
+        yield "`routes.order` must hold `typed`, which commands and --force need"
+    if "command" in loaded.routes.order and not loaded.routes.command:
+        yield "`routes.order` holds `command`, so `routes.command` must say what to run"
+    for key, groups in NEEDED_GROUPS.items():
+        pattern = getattr(loaded.screen and loaded.screen.dialogs, key, None)
+        if missing := pattern and [group for group in groups if group not in pattern.groupindex]:
+            yield f"`screen.dialogs.{key}` must have a group (?P<{missing[0]}>...)"
+    for index, hazard in enumerate(loaded.typing.hazards):
+        try:
+            hazard.match.sub(hazard.shown, "")
+        except (re.error, IndexError) as error:
+            yield f"`typing.hazards[{index}].shown` does not fit its `match`: {error}"
 
 
 def read_source(name: str) -> str:

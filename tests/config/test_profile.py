@@ -13,9 +13,13 @@ from rsup.config.schema import ConfigError
         ("prefix = ''", "`prefix` must be"),
         ("prefix = 'CC'", "`prefix` must be"),
         ("prefix = 'c c'", "`prefix` must be"),
+        ("screen.dialogs.choice = '([0-9]) (?P<text>.+)'", "`screen.dialogs.choice` must have a group .*number"),
+        ("screen.dialogs.keyed = '(?P<key>.)'", "`screen.dialogs.keyed` must have a group .*text"),
+        (r"typing.hazards = [{ match = '@', shown = '\1' }]", "`typing.hazards.0..shown` does not fit"),
+        (r"typing.hazards = [{ match = '@', shown = '\g<x>' }]", "`typing.hazards.0..shown` does not fit"),
     ],
 )
-def test_a_profile_whose_agent_could_not_be_started_or_addressed_is_refused(tmp_path, monkeypatch, text, complaint):
+def test_a_profile_that_could_not_work_is_refused(tmp_path, monkeypatch, text, complaint):
     monkeypatch.setenv("RSUP_HOME", str(tmp_path))
     paths.profiles_folder().mkdir()
     (paths.profiles_folder() / "claude.toml").write_text(text)
