@@ -13,6 +13,7 @@ from rsup.supervisor.cli.printing import say, say_json
 from rsup.supervisor.conformance import first_profile, scenes, subject
 from rsup.supervisor.conformance.play import play
 from rsup.supervisor.errors import RsupError, UsageError
+from rsup.supervisor.observe.foreground import RUNNERS
 from rsup.supervisor.state.replay import replay
 from rsup.vt.cast import CastError
 
@@ -30,6 +31,11 @@ def new(argv: tuple[str, ...]) -> None:
     """Start an agent, type a word without sending it, and write the start of a profile from its screen."""
     require_right("profile new")
     command = os.path.basename(argv[0])
+    if command.lower().rstrip("0123456789.") in RUNNERS:
+        raise UsageError(
+            f"a profile for {command} would claim every program that {command} runs."
+            " Put the agent on the PATH under a command of its own, and give that"
+        )
     if files := paths.profile_files().get(command.lower()):
         raise RsupError(f"{command} has a profile already: {files[-1]}; try it with `rsup profile check {command}`")
     with subject.running(argv, PATIENCE) as agent:
@@ -80,7 +86,7 @@ def check(
 @click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False, path_type=Path))
 def test(kind: str, files: tuple[Path, ...]) -> None:
     """Replay recordings whose markers name the true state, and print each mismatch."""
-    chosen, total, wrong = load(kind), 0, 0
+    chosen, total, wrong = load(kind.lower()), 0, 0
     for file in files:
         try:
             checks = list(replay(file, chosen))

@@ -42,6 +42,14 @@ def test_a_new_profile_carries_mail_and_the_check_says_what_it_lacks(team):
     assert not list(team.home.glob("check-*"))
 
 
+@pytest.mark.parametrize("runner", ["env", "sh", sys.executable])
+def test_no_profile_is_written_for_a_program_that_only_runs_the_agent(team, runner):
+    install_unknown_agent(team)
+    done = team.run("profile", "new", runner, "helper")
+    assert done.returncode == 2 and "a command of its own" in done.stderr
+    assert not list(team.home.glob("profiles/*"))
+
+
 @pytest.mark.parametrize("kind", ["aider", "cline", "cn", "copilot", "kimi", "pi", "qwen", "vibe"])
 def test_the_first_profile_finds_the_composer_of_a_real_agent(kind):
     frames = follow(*cast.read(RECORDINGS / f"{kind}-stills.cast"), load(kind))
