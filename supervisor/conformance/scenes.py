@@ -12,6 +12,7 @@ from pathlib import Path
 
 from rsup.config.profile import Profile
 from rsup.supervisor.conformance.subject import SIZE, Broken, Subject
+from rsup.supervisor.launch.plan import gives_instructions
 from rsup.supervisor.store.turns import Turn
 
 SAY = "Reply with exactly this, and nothing else: "
@@ -82,9 +83,13 @@ def _dialog(agent: Subject) -> dict[str, object]:
     return dict(agent.ask("asks")["dialog"] or {})
 
 
-def _allow(agent: Subject) -> None:
+def _wait_for_choices(agent: Subject) -> None:
     agent.until(lambda: _dialog(agent).get("choices"), "the dialog's choices to be read")
-    agent.rsup("answer", agent.name, "1")
+
+
+def _answer(agent: Subject, choice: str) -> None:
+    _wait_for_choices(agent)
+    agent.rsup("answer", agent.name, choice)
 
 
 @scene
@@ -106,7 +111,7 @@ def replies(agent: Subject, profile: Profile) -> str | None:
 
 @scene
 def instructions(agent: Subject, profile: Profile) -> str | None:
-    if not (profile.launch and any("${instructions}" in str(each.value) for each in profile.launch.add.values())):
+    if not gives_instructions(profile):
         return "the launch adds no instructions"
     _hears(agent, agent.send("What is your name among the agents that rsup connects? Use no tools."), agent.name)
     return None
@@ -154,17 +159,17 @@ def dialogs(agent: Subject, profile: Profile) -> str | None:
     with _scratch_file() as made:
         if not _asks(agent, agent.send(f"{RUN_IF_ALLOWED}touch {made}")):
             return "it asked for no permission"
-        agent.until(lambda: _dialog(agent).get("choices"), "the dialog's choices to be read")
+        _wait_for_choices(agent)
         with _mail_in_the_way(agent):
             _stays(agent, "prompt")
             _require(not made.exists(), "mail answered the dialog")
             _require("touch" in str(_dialog(agent)), "`rsup asks` does not show the command")
-            if _dialog(agent)["selected"] is not None:
+            if _dialog(agent).get("selected") is not None:
                 agent.press(DOWN)
-                if not agent.soon(lambda: _dialog(agent)["selected"], DRAW / 2):
+                if not agent.soon(lambda: _dialog(agent).get("selected"), DRAW / 2):
                     agent.press(RIGHT)
-                agent.until(lambda: _dialog(agent)["selected"], "the selection to be seen to move")
-            _allow(agent)
+                agent.until(lambda: _dialog(agent).get("selected"), "the selection to be seen to move")
+            _answer(agent, "1")
             agent.until(made.exists, "the command to run")
     return None
 
@@ -174,11 +179,10 @@ def sending(agent: Subject, profile: Profile) -> str | None:
     word = _word()
     message_id = agent.send(f"{RUN}rsup message user {word}")
     if asked := _asks(agent, message_id):
-        _allow(agent)
+        _answer(agent, "1")
     agent.until(lambda: word in agent.rsup("inbox", "--peek"), "its message to arrive")
     if _asks(agent, message_id):  # whether to show the model the command's output
-        agent.until(lambda: _dialog(agent).get("choices"), "the dialog's choices to be read")
-        agent.rsup("answer", agent.name, "2")
+        _answer(agent, "2")
     agent.answer_to(message_id)
     senders = [record["sender"] for record in agent.json("inbox") if word in record["text"]]
     _require(senders == [agent.name], f"its message came from {senders}")

@@ -18,6 +18,7 @@ from rsup.supervisor.errors import RsupError
 from rsup.supervisor.messages import roll
 from rsup.supervisor.store import mail, turns
 from rsup.supervisor.store.db import Store, new_id
+from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.store.turns import Turn
 from rsup.supervisor.wire import frames, lines, link
 from rsup.supervisor.wire.lines import Json
@@ -56,12 +57,15 @@ class Subject:
     def stop(self) -> None:
         self.rsup("stop", "--all")
 
-    def ask(self, op: str) -> Json:
+    def _peer(self) -> Peer:
         with Store(self._roster) as store:
             running = roll.running(store)
         if not running:
             raise Broken("the agent has exited")
-        return link.ask(self._roster, running[0], op, self._patience)
+        return running[0]
+
+    def ask(self, op: str) -> Json:
+        return link.ask(self._roster, self._peer(), op, self._patience)
 
     @property
     def state(self) -> str:
@@ -71,8 +75,7 @@ class Subject:
 
     def press(self, *keys: str) -> None:
         """Attach at `size`, press each as the user would, and detach."""
-        with Store(self._roster) as store:
-            files = self._roster.files(roll.running(store)[0].id)
+        files = self._roster.files(self._peer().id)
         deadline = lines.deadline_in(self._patience)
         with link.connect(files) as connection:
             link.request(connection, "attach", {"size": [*self.size, 0, 0]}, deadline).answer(deadline)

@@ -9,7 +9,7 @@ import pytest
 
 from rsup.config import schema
 from rsup.config.profile import Profile, load
-from rsup.supervisor.conformance import first_profile
+from rsup.supervisor.conformance import first_profile, subject
 from rsup.supervisor.state.composer import find
 from rsup.supervisor.state.replay import follow
 from rsup.vt import cast
@@ -48,6 +48,11 @@ def test_no_profile_is_written_for_a_program_that_only_runs_the_agent(team, runn
     done = team.run("profile", "new", runner, "helper")
     assert done.returncode == 2 and "a command of its own" in done.stderr
     assert not list(team.home.glob("profiles/*"))
+
+
+def test_a_key_for_an_agent_that_has_exited_fails_the_scene_and_not_the_check(team):
+    with pytest.raises(subject.Broken, match="has exited"):
+        subject.Subject(team.roster, [], patience=1).press("x")
 
 
 @pytest.mark.parametrize("kind", ["aider", "cline", "cn", "copilot", "kimi", "pi", "qwen", "vibe"])
