@@ -19,6 +19,7 @@ SEARCHED = "~/.local/bin, /opt/homebrew/bin, /usr/local/bin"
 # For `sh` on its standard input, since the login shell may be of any kind. A command over ssh gets a short PATH.
 FIND = b"""
 report() { case $1 in /*) [ -x "$1" ] && printf 'rsup is at %s\\n' "$1" && exit 0 ;; esac; }
+report "$1"
 report "$(command -v rsup)"
 for folder in "$HOME/.local/bin" /opt/homebrew/bin /usr/local/bin; do report "$folder/rsup"; done
 report "$("$SHELL" -l -i -c 'echo; echo at:; command -v rsup' </dev/null 2>/dev/null | sed -n '/^at:$/{n;p;}')"
@@ -48,7 +49,8 @@ def add(store: Store, name: str, destination: str | None, known_as: str | None, 
         raise RsupError(f"{old.name} dials this machine, and that link carries mail both ways; see `rsup host list`")
     destination = destination or (old and old.destination) or name
     known_as = valid_name(known_as or (old.known_as if old else own_name()))
-    host = Host(valid_name(name), "", known_as, destination, program or _find_rsup(destination))
+    program = program or _find_rsup(destination, old.program if old and old.destination == destination else "")
+    host = Host(valid_name(name), "", known_as, destination, program)
     host = host._replace(channels=old.channels if old else {})
     try:
         host = host._replace(machine=check(store, host))
@@ -96,9 +98,10 @@ def remove(store: Store, name: str, force: bool) -> int:
     return len(waiting)
 
 
-def _find_rsup(destination: str) -> str:
-    """At a terminal, this is where ssh may ask whether to trust a new host."""
-    argv = ssh.command(destination, ["sh"], *ssh.NO_TERMINAL, *(() if os.isatty(0) else ("-o", "BatchMode=yes")))
+def _find_rsup(destination: str, earlier: str) -> str:
+    """The `earlier` path if it is still there. At a terminal, this is where ssh may ask whether to trust a new host."""
+    batch = () if os.isatty(0) else ("-o", "BatchMode=yes")
+    argv = ssh.command(destination, ["sh", "-s", earlier], *ssh.NO_TERMINAL, *batch)
     try:
         done = subprocess.run(argv, input=FIND, capture_output=True, timeout=FIND_PATIENCE)
     except FileNotFoundError:

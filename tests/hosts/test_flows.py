@@ -56,6 +56,18 @@ def test_adding_a_host_says_what_to_do_about_each_obstacle(machines):
     until(lambda: "this starts it again" in box.ok("inbox"))
 
 
+def test_adding_a_host_again_keeps_the_rsup_that_was_named_while_it_is_there(machines):
+    def path_after_adding(*flags):
+        laptop.ok("host", "add", "box", "--as", "laptop", *flags)
+        return laptop.json("host", "list")[0]["rsup"]
+
+    laptop, box = machines.laptop, machines.machine()
+    (own := box.root / "my rsup").symlink_to(RSUP)
+    assert path_after_adding("--rsup", own) == path_after_adding() == str(own)
+    own.unlink()
+    assert path_after_adding() == str(box.program)
+
+
 def test_a_far_agent_is_started_addressed_answered_attached_and_stopped(machines):
     laptop, box = machines.laptop, machines.host(hours_ahead=5)
     near, far = laptop.start(), StandIn(box, "st1", None, box.path("log"))
