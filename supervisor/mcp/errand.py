@@ -57,11 +57,16 @@ def message(caller: Caller, to: str, text: str, wait: bool, timeout: float) -> J
 def inbox(caller: Caller, thread: str, peek: bool) -> Json:
     taken, size = list[Json](), 0
     with closing(caller.stream(read_inbox, thread=thread or None, peek=peek)) as unread:
-        for record in unread:  # asking for the next marks this one read
-            size += len(record["text"])
-            if taken and size > INBOX_BUDGET and not peek:
-                return {"messages": taken, "more": True}
-            taken.append({field: record.get(field) for field in MESSAGE_FIELDS})
+        try:
+            for record in unread:  # asking for the next marks this one read
+                size += len(record["text"])
+                if taken and size > INBOX_BUDGET and not peek:
+                    return {"messages": taken, "more": True}
+                taken.append({field: record.get(field) for field in MESSAGE_FIELDS})
+        except (RsupError, OSError):
+            if not taken:
+                raise
+            return {"messages": taken, "more": True}  # these count as read; the next call meets the error
     return {"messages": taken, "more": False}
 
 

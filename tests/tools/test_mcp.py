@@ -7,9 +7,12 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from rsup.supervisor.errors import StoreError
+from rsup.supervisor.mcp import errand
 from tests.support.team import BIN, REAL_KINDS, RSUP, until
 
 ROOT = Path(__file__).parents[2]
@@ -113,6 +116,20 @@ def test_a_named_program_sends_waits_reads_and_replies(team):
             assert ([m["text"] for m in page["messages"]], page["more"]) == ([letter * 9000], more)
 
     with_client(scenario, team.env, "--name", "panel")
+
+
+def test_mail_that_was_marked_read_before_a_failure_is_returned():
+    def inbox_that_fails_after(*texts):
+        def stream(request, **arguments):
+            yield from ({"text": text} for text in texts)
+            raise StoreError("the store is locked")
+
+        return errand.inbox(SimpleNamespace(stream=stream), thread="", peek=False)
+
+    page = inbox_that_fails_after("one", "two")
+    assert ([message["text"] for message in page["messages"]], page["more"]) == (["one", "two"], True)
+    with pytest.raises(StoreError):
+        inbox_that_fails_after()
 
 
 def as_an_agents_client(recipient, release, watchers):
