@@ -10,7 +10,7 @@ import tomli_w
 from rsup.config import edit, paths, schema, settings
 from rsup.supervisor.cli.common import json_option, require_right
 from rsup.supervisor.errors import UsageError
-from rsup.supervisor.keyboard.prefix import parse_prefix
+from rsup.supervisor.keyboard.prefix import with_valid_prefix
 
 KEYS = schema.keys(settings.Settings)
 BOOLEANS = {"true": True, "false": False}
@@ -44,7 +44,7 @@ def show(as_json: bool) -> None:
     Example:
       rsup config show --json
     """
-    table = settings.as_table(checked_settings())
+    table = settings.as_table(with_valid_prefix(settings.read()))
     click.echo(json.dumps(table, indent=2) if as_json else tomli_w.dumps(table).rstrip())
 
 
@@ -58,7 +58,7 @@ def get(key: str, as_json: bool) -> None:
     Example:
       rsup config get limits.exchange
     """
-    table = settings.as_table(checked_settings())
+    table = settings.as_table(with_valid_prefix(settings.read()))
     if key in table:
         click.echo(json.dumps(table[key], indent=2) if as_json else tomli_w.dumps(table[key]).rstrip())
         return
@@ -82,7 +82,7 @@ def set_(key: str, text: str) -> None:
     section, name = _split(key)
     file, value = paths.settings_file(), _typed(text, KEYS[key])
     try:
-        _check_prefix_key(settings.build({section: {name: value}}, file))
+        with_valid_prefix(settings.build({section: {name: value}}, file))
     except schema.ConfigError as error:
         raise UsageError(str(error)) from None
     remaining = edit.set_value(file, section, name, value)
@@ -102,19 +102,6 @@ def path() -> None:
       $EDITOR "$(rsup config path)"
     """
     click.echo(paths.settings_file())
-
-
-def checked_settings() -> settings.Settings:
-    loaded = settings.read()
-    _check_prefix_key(loaded)
-    return loaded
-
-
-def _check_prefix_key(chosen: settings.Settings) -> None:
-    try:
-        parse_prefix(chosen.run.prefix_key)
-    except ValueError as error:
-        raise schema.ConfigError(f"{paths.settings_file()}: `run.prefix_key`: {error}") from None
 
 
 def _split(key: str) -> tuple[str, str]:

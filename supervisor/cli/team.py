@@ -3,13 +3,14 @@
 import os
 import sys
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 import click
 
+from rsup.config import settings
 from rsup.config.paths import Roster
 from rsup.config.projects import TEAM_FILE
 from rsup.config.schema import ConfigError
@@ -18,6 +19,7 @@ from rsup.supervisor.cli import lifecycle, terminal
 from rsup.supervisor.cli.common import caller, json_option, parsed_by
 from rsup.supervisor.cli.printing import TIMED_OUT, say, say_json
 from rsup.supervisor.errors import RsupError
+from rsup.supervisor.keyboard.prefix import with_valid_prefix
 from rsup.supervisor.messages import offspring, roll
 from rsup.supervisor.requests.context import Context
 from rsup.supervisor.session import order as orders
@@ -102,17 +104,33 @@ def down(clean: bool, as_json: bool) -> None:
         store, root = context.store, file.root_for(Path(context.cwd))
         with starting.one_at_a_time(user.roster, root, partial(say, err=True)):
             running = [*members.running(store, root), *far.running(store, root)]
-            chosen = [peers.as_seen_by(store, peer, context.caller) for peer in running]
-            lifecycle.end(chosen)
+            chosen, failures = _end_by_machine([peers.as_seen_by(store, peer, context.caller) for peer in running])
             os.chdir(root)  # this may run in a worktree that is about to go
             worktrees = list(cleaning.clean(root, roll.running(store))) if clean else []
     if as_json:
-        return say_json({"stopped": [peer.name for peer in chosen], "worktrees": worktrees})
-    say("\n".join(f"{peer.name} stopped" for peer in chosen) or f"No agent of the team in {root} is running.")
-    for each in worktrees:
-        folder = os.path.relpath(each["worktree"], root)
-        say(f"removed {folder}" if each["removed"] else f"kept {folder}: {each['reason']}")
-    return None
+        say_json({"stopped": [peer.name for peer in chosen], "worktrees": worktrees})
+    else:
+        if chosen or not failures:
+            say("\n".join(f"{peer.name} stopped" for peer in chosen) or f"No agent of the team in {root} is running.")
+        for each in worktrees:
+            folder = os.path.relpath(each["worktree"], root)
+            say(f"removed {folder}" if each["removed"] else f"kept {folder}: {each['reason']}")
+    for failure in failures:
+        say(f"rsup: {failure}", err=True)
+    sys.exit(bool(failures))
+
+
+def _end_by_machine(running: Sequence[Peer]) -> tuple[list[Peer], list[str]]:
+    """Those that were stopped, and why the others were not. One machine's failure spares the rest."""
+    stopped, failures = [], []
+    for host in dict.fromkeys(peer.host for peer in running):
+        there = [peer for peer in running if peer.host == host]
+        try:
+            lifecycle.end(there)
+            stopped += there
+        except RsupError as error:
+            failures.append(f"cannot stop {', '.join(peer.name for peer in there)}: {error}")
+    return stopped, failures
 
 
 @click.command()
@@ -166,11 +184,9 @@ def _next_start(context: Context, peer: Peer, yes: bool, fresh: bool, timeout: f
 
 
 def _require_startable(order: orders.Order) -> None:
-    from rsup.supervisor.cli.config import checked_settings  # it loads the TOML writers
-
     orders.require_runnable(order.argv[0], order.cwd)
     orders.profile_of(order)
-    checked_settings()
+    with_valid_prefix(settings.read())
 
 
 def _confirm(yes: bool, change: str) -> None:

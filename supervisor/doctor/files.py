@@ -11,7 +11,7 @@ from rsup.config import paths, settings
 from rsup.config.paths import Roster
 from rsup.config.schema import ConfigError
 from rsup.supervisor.doctor import Finding, disk, supervisors
-from rsup.supervisor.keyboard.prefix import parse_prefix
+from rsup.supervisor.keyboard.prefix import with_valid_prefix
 from rsup.supervisor.store import health
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.store.schema import FORMAT
@@ -67,8 +67,8 @@ def _roster_places(roster: Roster) -> Iterator[Finding]:
 def _settings() -> Finding:
     file = paths.settings_file()
     try:
-        parse_prefix(settings.read().run.prefix_key)
-    except (ConfigError, OSError, ValueError) as error:
+        with_valid_prefix(settings.read())
+    except (ConfigError, OSError) as error:
         return _problem("settings", str(error), "correct {}, or move it aside to get the defaults", file)
     return Finding("ok", "settings", str(file) if file.exists() else "the defaults")
 

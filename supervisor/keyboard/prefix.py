@@ -2,6 +2,9 @@
 
 import re
 
+from rsup.config import paths
+from rsup.config.schema import ConfigError
+from rsup.config.settings import Settings
 from rsup.supervisor.keyboard.actions import CommandName
 
 COMMANDS: dict[str, CommandName] = {
@@ -27,3 +30,11 @@ def parse_prefix(text: str) -> str | None:
     if match[1] in SAME_BYTE:
         raise ValueError(f"{text!r} cannot be the prefix key: terminals send it as {SAME_BYTE[match[1]]}")
     return f"ctrl-{match[1]}"
+
+
+def with_valid_prefix(chosen: Settings) -> Settings:
+    try:
+        parse_prefix(chosen.run.prefix_key)
+    except ValueError as error:
+        raise ConfigError(f"{paths.settings_file()}: `run.prefix_key`: {error}") from None
+    return chosen

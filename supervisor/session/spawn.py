@@ -6,9 +6,9 @@ import sys
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
-from rsup.config import paths, settings
+from rsup.config import settings
 from rsup.supervisor.errors import RsupError, Unreachable
-from rsup.supervisor.keyboard.prefix import parse_prefix
+from rsup.supervisor.keyboard.prefix import with_valid_prefix
 from rsup.supervisor.session import starter
 from rsup.supervisor.session.order import Order, require_runnable
 from rsup.supervisor.wire import lines
@@ -22,10 +22,7 @@ class Started(NamedTuple):
 
 def start(order: Order) -> Started:
     require_runnable(order.argv[0], order.cwd)
-    try:
-        parse_prefix(settings.load().run.prefix_key)
-    except ValueError as error:
-        raise RsupError(f"{paths.settings_file()}: `run.prefix_key`: {error}") from None
+    with_valid_prefix(settings.load())
     if not (order.resume or order.starter):
         order = order._replace(starter=starter.find(order.roster))
     inherited = _inherited_descriptors()

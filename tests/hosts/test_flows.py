@@ -191,4 +191,8 @@ def test_a_team_spans_two_machines(machines):
         "rsup message coder '{sleep 0.3}{say slow}' && rsup wait coder --until done && rsup logs coder -n 1"
     )
     assert ran["stdout"].split()[-1] == "slow" and "box:coder is done" in ran["stdout"], ran
-    assert laptop.json("down")["stopped"] == ["planner", "box:coder"] and box.running() == {"st1"}
+    box.refuse()
+    partly = laptop.run("down")
+    assert (partly.returncode, partly.stdout) == (1, "planner stopped\n") and "cannot stop box:coder" in partly.stderr
+    box.reconnect()
+    assert laptop.json("down")["stopped"] == ["box:coder"] and box.running() == {"st1"}
