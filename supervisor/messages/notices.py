@@ -64,6 +64,9 @@ def finish(store: Store, message: Message, status: Status, reason: str = "", tel
         fate = "may not have been delivered" if status == "timed_out" else "was not delivered"
         cure = "" if status == "canceled" else f" To send it again: rsup message requeue {message.id}"
         tell_sender(store, message, f"{fate} ({status}: {reason}).{cure}")
+        if message.kind == "reply" and status in ("timed_out", "errored"):  # rsup sent it, so its reader is told
+            news = f"The reply to {message.about} {fate}. To read it: rsup message wait {message.about}"
+            post(store, peers.get(store, message.recipient_id), news)
 
 
 def why_no_turn(message: Message) -> str:

@@ -27,7 +27,7 @@ def list_turns(context: Context, *, name: str, limit: int = 10) -> list[LoggedTu
 
 
 def follow_turns(context: Context, *, name: str, limit: int = 10) -> Iterator[LoggedTurn]:
-    """The newest that have ended, and then each as it ends."""
+    """The newest that have ended, and then each as it ends, also those of the agent's successor."""
     store = context.store
     peer = address.one_here(store, context.caller, name)
 
@@ -40,7 +40,7 @@ def follow_turns(context: Context, *, name: str, limit: int = 10) -> Iterator[Lo
         yield from _logged(store, peer.id, known[-limit:] if limit else [])
         while True:
             watcher.wait(store, [peer], None, context.hangup)
-            peer = roll.checked(store, peers.get(store, peer.id))
+            peer = roll.checked(store, peers.current(store, peer.id) or peer)
             fresh = [turn for turn in ended() if turn.id not in printed]
             printed.update(turn.id for turn in fresh)
             yield from _logged(store, peer.id, fresh)

@@ -46,6 +46,17 @@ def test_a_report_with_no_reply_says_why_and_survives_a_requeue(office):
     assert "--report" in planner.refused(2, "message", "coder", "--wait", "--report", "x")
 
 
+def test_a_reply_that_may_not_have_arrived_is_announced_and_can_still_be_read(office):
+    planner, coder = office.agent("planner"), office.agent("coder")
+    key = planner.send("coder", "--report", "build")
+    coder.read()
+    claimed, _ = planner.claim([office.messages()[-1]])
+    statuses.settle(office.store, claimed, "sent")
+    statuses.settle(office.store, claimed, "timed_out", "no receipt")
+    assert planner.read().endswith(f"may not have been delivered. To read it: rsup message wait {key}")
+    assert planner.ok("message", "wait", key) == "ack\n"
+
+
 def test_a_report_that_the_user_requeues_still_goes_to_the_agent_that_asked(office):
     planner, coder = office.agent("planner"), office.agent("coder")
     office.ok("message", "cancel", key := planner.send("coder", "--report", "build"))
@@ -198,6 +209,11 @@ def test_logs_follow_the_turns_as_they_end(office):
     assert next(followed)["prompt"] == "[user] two"
     coder.finish("done")
     assert next(followed)["reply"] == "done"
+    coder.exit()
+    successor = office.agent("coder")
+    office.send("coder", "four")
+    successor.read()
+    assert next(followed)["prompt"] == "[user] four"
     followed.close()
 
 
