@@ -70,8 +70,16 @@ def prepare(
 
 
 def gives_instructions(profile: Profile) -> bool:
+    return _gives(profile, "${instructions}")
+
+
+def allows_mail_commands(profile: Profile) -> bool:
+    return _gives(profile, "${command}") or _gives(profile, "${door}")
+
+
+def _gives(profile: Profile, placeholder: str) -> bool:
     additions = profile.launch.add.values() if profile.launch else ()
-    return any("${instructions}" in str(addition.value) for addition in additions)
+    return any(placeholder in str(addition.value) for addition in additions)
 
 
 def _without_earlier_launch(env: Mapping[str, str]) -> dict[str, str]:

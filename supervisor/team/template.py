@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rsup.config import profile, projects
 from rsup.supervisor.errors import RsupError
+from rsup.supervisor.launch.plan import allows_mail_commands
 
 TEMPLATE = """\
 # This project's team. `rsup up` starts it, `rsup top` shows it, and `rsup down` stops it.
@@ -35,7 +36,7 @@ role = "Review coder's changes. Send faults to coder, and approval to planner."
 
 
 def write(root: Path) -> Path:
-    agents = profile.load_all()
+    agents = sorted(profile.load_all(), key=allows_mail_commands, reverse=True)  # the others would ask at each one
     installed = [command for each in agents if (command := next(filter(shutil.which, each.commands), None))]
     if not installed:
         known = ", ".join(each.commands[0] for each in agents if each.tested_versions)

@@ -89,14 +89,14 @@ def test_init_writes_a_team_of_the_installed_agents_and_overwrites_nothing(offic
     (programs := office.root / "bin").mkdir()
     monkeypatch.setenv("PATH", str(programs))
     assert "no agent is on the PATH" in office.refused(1, "init")
-    for name in ("claude", "codex"):
+    for name in ("aider", "claude", "codex"):
         (programs / name).touch(0o755)
     assert str(root / "rsup.toml") in office.ok("init")
     team = {name: (member.argv, member.branch) for name, member in file.load(root).members.items()}
     assert team == {
         "planner": (("claude",), None),
         "coder": (("codex",), "rsup/coder"),
-        "reviewer": (("claude",), None),
+        "reviewer": (("aider",), None),
     }
     assert "exists already" in office.refused(1, "init")
 
