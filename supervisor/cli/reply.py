@@ -1,5 +1,6 @@
 """`rsup reply`."""
 
+import re
 from contextlib import closing
 
 import click
@@ -29,8 +30,9 @@ def reply(words: tuple[str, ...], stdin: bool, file: str | None, as_json: bool) 
     named = names_peers(first)
     if named and not (words[1:] or stdin or file):
         raise UsageError(f'there is no text, so nothing was sent. The form is: rsup reply {first} "text"')
-    # With unquoted text, or text beside piped input, only a peer's name is a target.
-    certain = len(words) == 2 or (len(words) > 1 and first.startswith(("@", "#")))
+    # With unquoted text, or text beside piped input, only a peer's name or a marked word is a target.
+    marked = first.startswith(("@", "#")) if words[1:] else (stdin or file) and re.fullmatch(r"@[\w:#-]+", first)
+    certain = len(words) == 2 or marked
     target, text = (first, words[1:]) if certain or named else (None, words)
     body = read_body(text_of(text), stdin, file)
     try:

@@ -87,6 +87,8 @@ def test_reply_answers_the_last_sender_that_was_read(office):
         (["@TWO", "hi"], "two"),
     ):
         assert [receipt["to"] for receipt in agent.json("reply", *words)] == [to]
+    (file := office.root / "body").write_text("hi")
+    assert "no peer is named" in agent.refused(1, "reply", "@thre", "--file", file)
     one.read(), one.exit()
     office.ok("unregister", "one")
     assert "give a TARGET" in agent.refused(1, "reply", "hi")
