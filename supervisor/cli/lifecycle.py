@@ -42,7 +42,7 @@ def choose(context: Context, names: Sequence[str], everyone: bool, channel: str 
             raise RsupError(f"{strays[0].name} is in channel {strays[0].channel}, not {channel}")
         if audience.left_out:
             say(f"rsup: {audience.left_out}", err=True)
-        return audience.peers
+        return address.with_turns(audience)
     agents = [peer for peer in roll.everyone(store) if peer.role == "agent" and peer.is_in(channel)]
     return [peers.as_seen_by(store, peer, user) for peer in agents if peer.running == running]
 

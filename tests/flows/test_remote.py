@@ -115,6 +115,14 @@ def test_stop_is_polite_then_firm_and_leaves_no_process(team):
     assert refusal(team.run("stop")) == (2, "give a NAME, or --all\n")
 
 
+def test_stopping_a_channel_leaves_out_a_registered_program(team):
+    team.start(detached=True)
+    program = team.terminal("sh", "-i", env={"PS1": "prompt$ "})
+    program.type(f"{RSUP} register ci\r")
+    until(lambda: len(team.json("peers")) == 2)
+    assert team.ok("stop", "@all") == "st1 stopped\n"
+
+
 def test_stop_all_finishes_from_a_shell_that_it_ends(team):
     team.ok("run", "-d", "sh", "-c", f"({DETACHED} & echo $! >{(file := team.path('pid'))}); cat")
     shell = team.terminal(RSUP, "run", "sh", "-i", env={"PS1": "prompt$ "})
