@@ -6,6 +6,7 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 
 from rsup.supervisor import system
+from rsup.supervisor.errors import RsupError
 from rsup.supervisor.system import Process
 
 SHELLS = frozenset({"sh", "bash", "dash", "ash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh", "nu", "xonsh"})
@@ -66,7 +67,8 @@ def anchor_lives(held: str) -> bool:
 
 def calling_program(pid: int) -> Process:
     """The nearest process above `pid` that outlasts one command, which a tool's `sh -c` does not."""
-    above = list(system.ancestors(pid))
+    if not (above := list(system.ancestors(pid))):
+        raise RsupError("no program started this command, so there is none to hold the name")
     return next((process for process in above if not _runs_one_command(process.argv)), above[-1])
 
 

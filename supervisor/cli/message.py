@@ -111,8 +111,7 @@ def _complete_target(context: click.Context, parameter: click.Parameter, typed: 
 def message(context: click.Context, /, words: tuple[str, ...], wait: str | None, as_json: bool, **flags: Any) -> None:
     """Send a message. It is stored, then typed in when the recipient is idle.
 
-    TARGET is a name (cx1, @cx1), a list (cx1,cc2), a kind (@codex), @all, @me or user. With --steer, a dialog that
-    opens in the instant between rsup's last look and its Enter gets that Enter.
+    TARGET is a name (cx1, @cx1), a list (cx1,cc2), a kind (@codex), @all, @me or user.
 
     \b
     Examples:

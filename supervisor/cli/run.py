@@ -95,6 +95,8 @@ def run(
     if worktree is not None:
         folder = _worktree(Path(folder), worktree, name, identity.program(argv))
     if not detach and not at_terminal():
+        if unused := [f"--{flag}" for flag, value in {"name": name, **manner}.items() if value]:
+            say(f"rsup: with no terminal this runs unsupervised, without {', '.join(unused)}; use -d", err=True)
         _become(argv, folder)
     order = Order(caller().roster, argv, os.path.realpath(folder), name, kind and kind.lower(), **manner)
     if argv[1:] and not (detach or name or order.record) and not is_conversation(profile_of(order), argv):

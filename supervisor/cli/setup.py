@@ -22,7 +22,7 @@ def setup(dry_run: bool, remove: bool) -> None:
     """Teach agents that you start by hand to use rsup.
 
     Writes one capability document and a skill, and points each installed agent's global instructions at them.
-    Agents under `rsup run` do not need this.
+    Under `rsup run`, only an agent that takes no instructions at launch needs this.
 
     \b
     Example:

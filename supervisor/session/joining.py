@@ -55,8 +55,10 @@ def _join(store: Store, order: Order, profile: Profile | None, settings: Setting
 
 def _rejoin(store: Store, order: Order, profile: Profile | None, peer_id: str) -> Peer:
     peer = roll.checked(store, peers.get(store, peer_id))
-    if peer.running or not peers.entry_of(store, peer):
+    if peer.running:
         raise RsupError(f"{peer.name} is already running")
+    if not peers.entry_of(store, peer):
+        raise RsupError(f"another agent has taken the name {peer.name}")
     alive = {"ended_at": None, "supervisor_pid": os.getpid(), "attended_at": time.time()}
     peers.update(store, peer.id, command=_command(order, profile), **alive)
     if order.role != peer.duty:  # some agents keep the instructions that a conversation began with

@@ -103,7 +103,8 @@ def test_a_resize_reaches_the_agent(team):
 
 def test_without_a_terminal_it_simply_runs(team):
     done = team.run("run", "sh", "-c", "cat; exit 3", stdin="through")
-    assert (done.returncode, done.stdout, team.json("peers")) == (3, "through", [])
+    assert (done.returncode, done.stdout, done.stderr, team.json("peers")) == (3, "through", "", [])
+    assert "unsupervised, without --name, --role; use -d" in team.run("run", "--name=x", "--role=y", "true").stderr
 
 
 def test_a_missing_command_exits_127(team):

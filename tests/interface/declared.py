@@ -18,7 +18,7 @@ from rsup.supervisor.wire.frames import Tag
 
 # Files on disk and running processes name these.
 STARTED_BY_SCRIPTS = [
-    f"rsup.supervisor.{name}" for name in ("cli.__main__", "launch.start", "demo.agent", "mcp.errand")
+    f"rsup.supervisor.{name}" for name in ("cli.__main__", "launch.start", "demo.agent", "mcp.errand", "hosts.dial")
 ]
 
 
