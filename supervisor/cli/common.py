@@ -87,3 +87,5 @@ def complete_threads(context: click.Context, parameter: click.Parameter, typed: 
 
 
 name_argument = click.argument("name", shell_complete=complete_names)
+id_argument = click.argument("message_id", metavar="ID", shell_complete=complete_ids)
+target_argument = click.argument("target", required=False, shell_complete=complete_names)

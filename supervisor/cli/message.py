@@ -3,6 +3,7 @@
 import re
 import time
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,12 @@ FORCE_HELP = (
 )
 LIST_FLAGS = {"--json", "--all", "--channel", "--worktree"}
 ONLY_LIST_FLAGS = {"--status", "--limit", "--system"}
+VERB_COMMANDS = {  # the others change the queue
+    "list": ("queue", "list_"),
+    "show": ("queue", "show"),
+    "status": ("queue", "show"),
+    "wait": ("wait", "message_wait"),
+}
 VERB_FOR = {
     "--wait": "wait",
     "--steer": "steer",
@@ -183,9 +190,14 @@ def resolve_verb(args: list[str]) -> tuple[str, click.Command, list[str]] | None
 
 
 def _verb(name: str, args: list[str]) -> tuple[str, click.Command, list[str]]:
-    from rsup.supervisor.cli import queue
+    return f"message {name}", command_of(name), args
 
-    return f"message {name}", queue.COMMANDS[name], args
+
+def command_of(verb: str) -> click.Command:
+    """Only that verb's module is loaded."""
+    module, name = VERB_COMMANDS.get(verb, ("queue_edits", verb))
+    command: click.Command = getattr(import_module(f"{__package__}.{module}"), name)
+    return command
 
 
 def _given_flags(context: click.Context) -> set[str]:

@@ -1,30 +1,19 @@
-"""The table of `rsup message`'s verbs, and those that show the queue."""
+"""The verbs of `rsup message` that show the queue."""
 
-import time
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 from rsup.supervisor import durations
-from rsup.supervisor.cli import queue_edits
-from rsup.supervisor.cli.common import caller, json_option
+from rsup.supervisor.cli.common import caller, id_argument, json_option, target_argument
 from rsup.supervisor.cli.message import channel_option, chosen_channel, worktree_option
-from rsup.supervisor.cli.printing import columns, one_line, say, say_json
-from rsup.supervisor.cli.queue_edits import id_argument, target_argument
-from rsup.supervisor.cli.wait import message_wait
-from rsup.supervisor.messages.labels import Record
+from rsup.supervisor.cli.message_table import say_listing
+from rsup.supervisor.cli.printing import say, say_json
 from rsup.supervisor.messages.notices import NO_REPLY
 from rsup.supervisor.requests.message.list import list_messages, show_message
 from rsup.supervisor.store.mail import Status
 from rsup.vt.text import printable
-
-LEFT_OUT = {
-    "older": "older (raise --limit)",
-    "elsewhere": "in other channels (--all)",
-    "system": "from rsup itself (--system)",
-}
-UNCLIPPED_WIDTH = 200
 
 
 @click.command("list")
@@ -46,26 +35,7 @@ def list_(channel: str | None, worktree: Path | None, as_json: bool, **filters: 
       rsup message list cx1 --status queued
     """
     listing = caller().call(list_messages, channel=chosen_channel(channel, worktree), **filters)
-    if as_json:
-        say_json(listing["messages"])
-    else:
-        say("\n".join(_listed(listing["messages"], filters["everywhere"])) or "No messages.")
-    if listing["left_out"]:
-        say(
-            "Left out: " + ", ".join(f"{count} {LEFT_OUT[why]}" for why, count in listing["left_out"].items()),
-            err=as_json,
-        )
-
-
-def _listed(messages: list[Record], by_channel: bool) -> list[str]:
-    lines, channel, now, limit = [], None, time.time(), columns() or UNCLIPPED_WIDTH
-    for record in sorted(messages, key=lambda record: record["channel"]) if by_channel else messages:
-        if by_channel and channel != (channel := record["channel"]):
-            lines.append(one_line(f"#{channel}", limit))
-        age, reason = durations.brief(now - record["created_at"]), f"  ({record['reason']})" * bool(record["reason"])
-        head = f"{record['message_id']}  {record['status']:9}  {record['sender']} → {record['to']}  {age} ago{reason}"
-        lines += [one_line(head, limit), one_line(f"  {record['text']}", limit)]
-    return lines
+    say_listing(listing, as_json, by_channel=filters["everywhere"])
 
 
 @click.command()
@@ -107,17 +77,3 @@ def show(message_id: str, as_json: bool) -> None:
 
 def _condition(peer: str, state: str | None, seconds: float) -> str:
     return f"when {peer} {state} {durations.exact(seconds)}" if state else f"after {peer}"
-
-
-COMMANDS: dict[str, click.Command] = {
-    "list": list_,
-    "show": show,
-    "status": show,
-    "wait": message_wait,
-    "edit": queue_edits.edit,
-    "steer": queue_edits.steer,
-    "interrupt": queue_edits.interrupt,
-    "requeue": queue_edits.requeue,
-    "cancel": queue_edits.cancel,
-    "clear": queue_edits.clear,
-}

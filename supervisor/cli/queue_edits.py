@@ -9,7 +9,7 @@ from typing import Any, Literal
 import click
 
 from rsup.supervisor.cli import outcomes
-from rsup.supervisor.cli.common import caller, complete_ids, complete_names, json_option
+from rsup.supervisor.cli.common import caller, complete_ids, id_argument, json_option, target_argument
 from rsup.supervisor.cli.message import (
     FORCE_HELP,
     channel_option,
@@ -30,9 +30,6 @@ from rsup.supervisor.requests.message.edit import (
     push_message,
     requeue_message,
 )
-
-id_argument = click.argument("message_id", metavar="ID", shell_complete=complete_ids)
-target_argument = click.argument("target", required=False, shell_complete=complete_names)
 
 
 def _edit_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,4 +1,4 @@
-"""The two commands that agents and scripts run most, in their plainest form, without loading click.
+"""The commands that agents and scripts run most, in their plainest form, without loading click.
 
 Click is a third of such a command's time. Any other form, and so every usage error, is left to it.
 """
@@ -21,6 +21,8 @@ def run(words: list[str]) -> bool:
         match words[:-1] if as_json else words:
             case ["peers"]:
                 _peers(as_json)
+            case ["message", "list"]:
+                _list(as_json)
             case ["message", name, text] if _is_name(name) and not text.startswith("-"):
                 _message(name, text, as_json)
             case _:
@@ -46,6 +48,13 @@ def _peers(as_json: bool) -> None:
     from rsup.supervisor.requests.peers import list_peers
 
     say_peers(Caller().call(list_peers), as_json)
+
+
+def _list(as_json: bool) -> None:
+    from rsup.supervisor.cli.message_table import say_listing
+    from rsup.supervisor.requests.message.list import list_messages
+
+    say_listing(Caller().call(list_messages), as_json)
 
 
 def _message(name: str, text: str, as_json: bool) -> None:

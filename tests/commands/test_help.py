@@ -4,7 +4,8 @@ import click
 import pytest
 from click.shell_completion import ShellComplete
 
-from rsup.supervisor.cli import queue, root
+from rsup.supervisor.cli import root
+from rsup.supervisor.messages.reserved import VERBS
 
 
 def every_command(command=root.rsup, path=()):
@@ -14,7 +15,7 @@ def every_command(command=root.rsup, path=()):
 
 
 def test_every_command_and_verb_has_help_with_an_example_of_itself(office):
-    for path in [*every_command(), *(("message", verb) for verb in queue.COMMANDS if verb != "status")]:
+    for path in [*every_command(), *(("message", verb) for verb in VERBS if verb != "status")]:
         shown = office.ok(*path, "--help")
         assert shown.startswith(f"Usage: rsup {' '.join(path)}"), path
         assert f"rsup {' '.join(path)}" in shown.partition("Example")[2], path

@@ -12,8 +12,10 @@ import click
 from rsup.config import settings
 from rsup.config.paths import Roster
 from rsup.config.profile import Profile
-from rsup.supervisor.cli import queue, root
+from rsup.supervisor.cli import root
+from rsup.supervisor.cli.message import command_of
 from rsup.supervisor.mcp import server
+from rsup.supervisor.messages.reserved import VERBS
 from rsup.supervisor.wire.frames import Tag
 
 # Files on disk and running processes name these.
@@ -35,7 +37,7 @@ def of_commands(command=root.rsup, path="rsup"):
         for name in parameter.opts + parameter.secondary_opts:
             yield f"flag {path} {name}: {form}"
             yield from (f"flag {path} {name}: may be {choice}" for choice in getattr(parameter.type, "choices", ()))
-    below = queue.COMMANDS if path == "rsup message" else {}
+    below = {verb: command_of(verb) for verb in VERBS} if path == "rsup message" else {}
     if isinstance(command, click.Group):
         context = click.Context(command)
         below = {name: command.get_command(context, name) for name in command.list_commands(context)}

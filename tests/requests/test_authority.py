@@ -8,8 +8,10 @@ import pytest
 
 from rsup.supervisor import authority
 from rsup.supervisor.authority import LOCAL, RIGHTS
-from rsup.supervisor.cli import queue, root
+from rsup.supervisor.cli import root
+from rsup.supervisor.cli.message import command_of
 from rsup.supervisor.errors import RsupError
+from rsup.supervisor.messages.reserved import VERBS
 from rsup.supervisor.requests import protocol, table
 
 REFUSED = r"is for the user alone|already has a name"
@@ -44,7 +46,7 @@ def commands(group=root.rsup, above=()):
             yield " ".join((*above, name)), command
 
 
-COMMANDS = dict(commands()) | {f"message {verb}": command for verb, command in queue.COMMANDS.items()}
+COMMANDS = dict(commands()) | {f"message {verb}": command_of(verb) for verb in VERBS}
 
 
 def command_line(deed):
