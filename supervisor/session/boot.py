@@ -4,8 +4,8 @@ import os
 import socket
 import sys
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 from rsup.config import settings
@@ -26,8 +26,6 @@ from rsup.supervisor.store.db import Store
 from rsup.supervisor.store.peers import Peer
 from rsup.supervisor.wire import last_screen, lines, link
 from rsup.vt.text import printable
-
-SESSION = "rsup.supervisor.session.main"  # the rest of the supervisor, which takes as long to load as all before it
 
 
 class Listeners(NamedTuple):
@@ -66,12 +64,19 @@ def boot(order: Order, connection: socket.socket, inherited: list[int]) -> None:
     with suppress(ConnectionError):
         connection.sendall(lines.encode({"ok": True, "id": booted.peer.id, "name": booted.peer.name}))
     early = early_relay.EarlyRelay(booted.agent, connection) if order.terminal else None
-    import_module(SESSION).run(booted, early)
+    load_the_rest().run(booted, early)
+
+
+def load_the_rest() -> ModuleType:
+    """The rest of the supervisor, which takes as long to load as all before it."""
+    from rsup.supervisor.runtime import memory
+
+    return memory.import_sparingly("rsup.supervisor.session.main")
 
 
 def _prepare(order: Order, inherited: list[int]) -> Booted:
     if not order.terminal:
-        import_module(SESSION)  # first, since an agent waits only briefly for answers, and no terminal will give them
+        load_the_rest()  # first, since an agent waits only briefly for answers, and no terminal will give them
     change_folder(order.cwd)
     starter.share_settings(order.starter)
     chosen_settings, chosen_profile = settings.load(), profile_of(order)

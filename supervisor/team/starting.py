@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
 
 from rsup.config.paths import Roster, make_private
 from rsup.config.schema import ConfigError
@@ -27,7 +26,7 @@ Preparation = Callable[[Callable[[str], None]], Order | Peer | Json]
 
 def start_all(roster: Roster, agents: Mapping[str, Preparation], timeout: float) -> Iterator[Json]:
     """For each `name`: any number of `progress` reports, then one with `action`, `outcome`, `state` and `detail`."""
-    import_module(boot.SESSION)  # once for all: loading it is most of a supervisor's start
+    boot.load_the_rest()  # once for all: loading it is most of a supervisor's start
     pending = dict.fromkeys(agents)
     for news in side_by_side.run([partial(_start, roster, name, agents[name], timeout) for name in agents]):
         if "outcome" in news:

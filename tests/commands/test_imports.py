@@ -76,7 +76,7 @@ def test_what_decides_knows_nothing_of_trio():
 
 def test_short_commands_load_nothing_heavy_from_a_shell_or_through_the_door(team):
     agent = team.start(detached=True)
-    for words in ("peers", "message user hi"):
+    for words in ("peers", "message user hi", "message list"):
         plain = team.run(*words.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
         inside = agent.run(f"PYTHONPROFILEIMPORTTIME=1 rsup {words} 2>{(log := team.path('imports'))}")
         assert (plain.returncode, inside["code"]) == (0, 0)
@@ -105,3 +105,12 @@ def is_attribute(name, loaded):
     """Whether this is a thing in a loaded module, and not a module of its own."""
     owner, path = name.rpartition(".")[0], ROOT.joinpath(*name.split(".")[1:])
     return owner in loaded and not (name.startswith("rsup.") and path.with_suffix(".py").exists())
+
+
+def test_a_supervisor_does_without_openssl_which_still_loads_for_whoever_uses_it():
+    code = (
+        "import sys; from rsup.supervisor.session import boot; boot.load_the_rest(); print(*sys.modules);"
+        "print(sys.modules['trio._dtls'].hmac.compare_digest('a', 'a'))"
+    )
+    loaded, compared = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    assert "trio" in loaded.split() and not {"_ssl", "_hashlib"} & set(loaded.split()) and compared == "True"
