@@ -1,6 +1,7 @@
 """Keeps a supervisor small."""
 
 import ctypes
+import gc
 import sys
 from functools import partial
 from importlib import import_module
@@ -24,9 +25,11 @@ def import_sparingly(name: str) -> ModuleType:
     for placeholder in placeholders.values():
         vars(placeholder)["__getattr__"] = partial(_load_for, placeholder)
     sys.modules.update(placeholders)
+    gc.disable()  # loading makes next to no garbage, and the search for it takes a sixth of the time
     try:
         return import_module(name)
     finally:
+        gc.enable()
         for placeholder in placeholders.values():
             _withdraw(placeholder)
 
