@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -36,7 +37,12 @@ def package_of(module):
     return first if first != "supervisor" else second if (ROOT / first / second).is_dir() else "*"
 
 
-def imports(folders=("supervisor", "vt", "config")):
+@cache
+def imports(*folders):
+    return list(_imports(folders or ("supervisor", "vt", "config")))
+
+
+def _imports(folders):
     for file in (file for top in folders for file in (ROOT / top).rglob("*.py")):
         own = ".".join(file.relative_to(ROOT).with_suffix("").parts)
         for node in ast.walk(ast.parse(file.read_text())):
@@ -54,9 +60,9 @@ def test_imports_point_one_way():
 
 
 def test_scripts_import_the_tests_support_code_and_nothing_imports_scripts():
-    borrowed = [name for _, name in imports(["scripts"]) if name.startswith("tests.")]
+    borrowed = [name for _, name in imports("scripts") if name.startswith("tests.")]
     assert borrowed and all(name.startswith("tests.support.") for name in borrowed)
-    assert not [own for own, name in imports(["tests"]) if name.partition(".")[0] == "scripts"]
+    assert not [own for own, name in imports("tests") if name.partition(".")[0] == "scripts"]
     assert not [own for own, name in imports() if name.partition(".")[0] in ("scripts", "tests")]
 
 

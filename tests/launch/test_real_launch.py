@@ -7,6 +7,7 @@ import pytest
 
 from rsup.config import profile as profiles
 from tests.launch.launched import DIALOG, Launched, write
+from tests.support.kinds import each_kind
 from tests.support.rig.sandbox import Sandbox
 from tests.support.rig.script import Script
 
@@ -117,7 +118,7 @@ def check_the_name_outlives_compaction_and_clear(agent):
     assert agent.conversation.id not in (None, first) and agent.names_given() == {"zed9"}
 
 
-@pytest.mark.parametrize("kind", USERS)
+@each_kind
 def test_an_agent_knows_rsup_keeps_the_users_settings_and_is_followed_all_its_life(kind):
     with Sandbox(kind) as box:
         (box.root / "own").mkdir()

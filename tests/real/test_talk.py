@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.kinds import each_kind
 from tests.support.team import REAL_KINDS, until
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(420)]
@@ -99,7 +100,7 @@ def test_any_body_is_typed_as_text_once_and_after_drafts_and_dialogs(team, kind)
     assert not (agent.sandbox.project / "asked").exists()
 
 
-@pytest.mark.parametrize("kind", REAL_KINDS)
+@each_kind
 def test_the_queue_is_steered_and_replies_are_exact(team, kind):
     agent = team.start_real(kind, modern=True)
     name = agent.name

@@ -9,7 +9,8 @@ import pytest
 
 from rsup.supervisor.store import peers
 from rsup.supervisor.wire import link
-from tests.support.team import PATIENCE, REAL_ARGUMENTS, REAL_KINDS, RSUP, Real, is_gone, until
+from tests.support.kinds import each_kind
+from tests.support.team import PATIENCE, REAL_ARGUMENTS, RSUP, Real, is_gone, until
 from tests.support.tmux import Tmux as Pane
 
 pytestmark = pytest.mark.real
@@ -60,7 +61,7 @@ def output_so_far(team):
         return link.ask(team.roster, peers.holder(store, "ada"), "capture", PATIENCE)["serial"]
 
 
-@pytest.mark.parametrize("kind", REAL_KINDS)
+@each_kind
 def test_it_is_detached_attached_answered_stopped_and_resumed(team, kind):
     box = team.sandbox(kind)
     tmux, agent = Tmux(box), Real(team, "ada", None, box)

@@ -20,6 +20,7 @@ AGENTS = {
 
 
 @pytest.mark.real
+@pytest.mark.full
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_model_gets_the_document_and_the_skill_beside_the_users_own_instructions(agent):
     command, own = AGENTS[agent]

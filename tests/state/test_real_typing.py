@@ -13,7 +13,7 @@ from tests.support.agent_settings import customize
 from tests.support.prompts import ASKS, SCRIPTS
 from tests.support.rig.sandbox import Sandbox
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.full]
 WORDS = " ".join(f"w{number}" for number in range(240))
 
 

@@ -36,7 +36,7 @@ def until(condition, timeout=PATIENCE, explain=lambda: ""):
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"the condition did not come true\n{explain()}")
-        time.sleep(0.02)
+        time.sleep(0.04)
     return value
 
 

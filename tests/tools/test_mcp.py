@@ -161,6 +161,7 @@ def set_up(sandbox, kind):
 
 
 @pytest.mark.real
+@pytest.mark.full
 @pytest.mark.parametrize("kind", REAL_KINDS)
 def test_a_real_agent_set_up_as_the_manual_says_asks_a_peer_and_gets_the_reply(team, kind):
     sandbox = team.sandbox(kind)
