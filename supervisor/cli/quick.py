@@ -23,8 +23,8 @@ def run(words: list[str]) -> bool:
                 _peers(as_json)
             case ["message", "list"]:
                 _list(as_json)
-            case ["message", name, text] if _is_name(name) and not text.startswith("-"):
-                _message(name, text, as_json)
+            case ["message", target, text] if _is_target(target) and not text.startswith("-"):
+                _message(target, text, as_json)
             case _:
                 return False
     except BrokenPipeError:
@@ -39,8 +39,8 @@ def run(words: list[str]) -> bool:
     return True
 
 
-def _is_name(word: str) -> bool:
-    return bool(re.fullmatch(r"[a-z][a-z0-9_-]*", word)) and word not in VERBS and not word.startswith("msg_")
+def _is_target(word: str) -> bool:
+    return bool(re.fullmatch(r"[@#]?\w\S*", word)) and word not in VERBS and not word.lower().startswith("msg_")
 
 
 def _peers(as_json: bool) -> None:
@@ -57,9 +57,9 @@ def _list(as_json: bool) -> None:
     say_listing(Caller().call(list_messages), as_json)
 
 
-def _message(name: str, text: str, as_json: bool) -> None:
+def _message(target: str, text: str, as_json: bool) -> None:
     from rsup.supervisor.cli import bodies, outcomes
     from rsup.supervisor.requests.message.send import To, send_message
 
-    with closing(Caller().stream(send_message, body=bodies.read_body(text), to=To(name))) as answers:
+    with closing(Caller().stream(send_message, body=bodies.read_body(text), to=To(target))) as answers:
         outcomes.say_receipts(outcomes.await_receipts(answers), as_json)
