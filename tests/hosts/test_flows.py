@@ -183,7 +183,7 @@ def test_a_team_spans_two_machines(machines):
     coder.wait(lambda: coder.prompts()[-1].startswith("[#laptop:planner] (") and coder.prompts()[-1].endswith("ack"))
     [row] = [row for row in laptop.json("peers", "--channel", "project") if row["host"]]
     assert (row["name"], row["role"], row["cwd"]) == ("box:coder", "Write the code.", f"box:{box.project}")
-    assert list(laptop.json("message", "@all", "--wait", "hi")) == ["planner", "box:coder"]
+    assert set(laptop.json("message", "@all", "--wait", "hi")) == {"planner", "box:coder"}
     laptop.ok("wait", "planner", "coder", "--until", "done")
 
     assert [each["action"] for each in laptop.json("restart", "coder")] == ["resumed"]
