@@ -27,8 +27,9 @@ def main(goodbye: Json, via: str) -> int:
             with suppress(RsupError), Store(roster) as store:
                 roll.everyone(store)  # settles its mail, and tells the senders
             raise RsupError("the supervisor died, and the agent with it; `rsup resume` starts it again")
-        if "status" not in goodbye:
+        if "switch" in goodbye:  # the user left by a key, so they are at this terminal
             terminal.remember(roster)
+        if "status" not in goodbye:
             note = goodbye["note"].replace("rsup attach ", f"rsup attach {via}:") if via else goodbye["note"]
             say(f"[{note}]", err=True)
         return int(goodbye.get("status", 0))

@@ -159,6 +159,20 @@ def test_a_second_attach_takes_over_and_closing_it_only_detaches(team):
     assert (refused.returncode, "needs a terminal" in refused.stderr) == (1, True)
 
 
+def test_notifications_go_where_the_user_detached_and_not_to_a_terminal_that_was_displaced(team):
+    team.configure('run.notifications = "osc9"')
+    displaced = team.start().terminal
+    os.kill(displaced.child.pid, signal.SIGSTOP)  # so it is the last to learn that it has left
+    shell = team.terminal("/bin/sh", "-c", "rsup attach st1; cat")
+    shell.wait("stand-in ·")
+    shell.type(f"{PREFIX}d")
+    shell.wait("detached from st1")
+    os.kill(displaced.child.pid, signal.SIGCONT)
+    assert left_clean(displaced, "st1 was attached in another terminal")
+    team.ok("send", "st1", "{ask}")
+    assert until(lambda: notifications(shell)) == ["st1 is asking you something"]
+
+
 def test_a_setting_makes_a_closed_terminal_detach(team):
     team.configure('run.on_hangup = "detach"')
     team.start().terminal.hang_up()
