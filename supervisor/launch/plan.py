@@ -74,7 +74,7 @@ def gives_instructions(profile: Profile) -> bool:
 
 
 def allows_mail_commands(profile: Profile) -> bool:
-    return _gives(profile, "${command}") or _gives(profile, "${door}")
+    return _gives(profile, EACH_COMMAND) or _gives(profile, "${door}")
 
 
 def _gives(profile: Profile, placeholder: str) -> bool:
