@@ -15,6 +15,7 @@ IDS_AND_TIMES = re.compile(r"msg_\w+|\d+s\b|\d+\.\d+")
     "words",
     [
         ["peers"],
+        ["message", "list"],
         ["message", "cx1", " "],
         *(["message", target, "a note"] for target in ("user", "nobody", "box:cx1", "@user", "#User", "user,nobody")),
     ],
@@ -31,7 +32,15 @@ def test_both_ways_print_and_exit_alike(office, monkeypatch, inside, words, flag
 
 
 @pytest.mark.parametrize(
-    "line", ["peers --all", "message list cx1", "message cx1 --wait", "message cx1 two words", "message MSG_1 hi"]
+    "line",
+    [
+        "peers --all",
+        "message list cx1",
+        "message cx1 --wait",
+        "message cx1 two words",
+        "message msg_1 hi",
+        "message MSG_1 hi",
+    ],
 )
 def test_any_other_form_is_left_to_click(office, line):
     assert not quick.run(line.split())
